@@ -1,0 +1,21 @@
+# Each symbolic/ops/some_family.cpp defines addSomeFamily(Registry&). This writes the one function
+# that calls them all, so a new family needs no other edit, and no static registrar.
+function(jit2onnx_list_families result)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/symbolic/ops/*.cpp)
+  foreach(file ${files})
+    cmake_path(GET file STEM stem)
+    string(REPLACE "_" ";" words ${stem})
+    set(name add)
+    foreach(word ${words})
+      string(SUBSTRING ${word} 0 1 first)
+      string(SUBSTRING ${word} 1 -1 rest)
+      string(TOUPPER ${first} first)
+      string(APPEND name ${first}${rest})
+    endforeach()
+    string(APPEND declarations "void ${name}(Registry& rules);\n")
+    string(APPEND calls "    ${name}(rules);\n")
+  endforeach()
+  set(${result} ${PROJECT_BINARY_DIR}/built_in_rules.cpp PARENT_SCOPE)
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/built_in_rules.cpp.in
+    ${PROJECT_BINARY_DIR}/built_in_rules.cpp @ONLY)
+endfunction()

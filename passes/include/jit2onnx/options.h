@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace c10 {
+enum class ScalarType : int8_t;
+struct IValue;
+}  // namespace c10
+
+namespace jit2onnx {
+
+/// A fixed size, or the name of a free one. Axes of one name have one size.
+using Axis = std::variant<int64_t, std::string>;
+
+/// Describes one argument of the model, or one item inside an argument.
+class InputSpec {
+ public:
+  enum class Kind : uint8_t { Tensor, Number, Fixed };
+
+  /// Parses "ids:int64[batch,128]", "past.0.key:float32[n,64]", "n:int" or "k=5".
+  /// Throws UsageError.
+  InputSpec(const std::string& text);
+  InputSpec(const char* text) : InputSpec(std::string(text)) {}
+
+  static InputSpec tensor(std::string name, c10::ScalarType dtype, std::vector<Axis> shape);
+  /// An `int`, `float` or `bool` given at run time: kLong, kDouble or kBool.
+  static InputSpec number(std::string name, c10::ScalarType dtype);
+  /// A value built into the model.
+  static InputSpec fixed(std::string name, c10::IValue value);
+
+  Kind kind = Kind::Tensor;
+  /// The ONNX input's name.
+  std::string name;
+  /// The argument, and then the index, field or key at each level. At first, `name` split at dots.
+  std::vector<std::string> path;
+  c10::ScalarType dtype = {};
+  std::vector<Axis> shape;
+  std::shared_ptr<const c10::IValue> value;
+
+ private:
+  InputSpec(Kind kind, std::string name);
+};
+
+enum class Target : uint8_t {
+  OnnxRuntime,  ///< Keep to the dtypes that ONNX Runtime's CPU kernels run.
+  Onnx,         ///< Keep to the ONNX specification alone.
+};
+
+struct Options {
+  /// In the order of the model's arguments. Trailing defaults may be left out.
+  std::vector<InputSpec> inputs = {};
+  /// For the first few outputs.
+  std::vector<std::string> outputNames = {};
+  /// Names for free axes of outputs, by output name and axis.
+  std::map<std::string, std::map<int64_t, std::string>> outputAxes = {};
+  int opset = 18;
+  Target target = Target::OnnxRuntime;
+  /// Makes NaN pass through pooling and ReLU-like operators, at some cost in speed.
+  bool nanGuards = false;
+  /// Turns module state that one call leaves for the next into extra inputs and outputs.
+  bool stateAsInputs = false;
+};
+
+}  // namespace jit2onnx

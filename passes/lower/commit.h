@@ -1,0 +1,16 @@
+#pragma once
+
+#include "jit2onnx/passes.h"
+#include "passes/lower/interface.h"
+
+namespace jit2onnx {
+
+struct Block;
+
+/// Where a node lists the positions of the optional inputs that it leaves out.
+inline c10::Symbol absentInputs() { return c10::Symbol::attr("absent_inputs"); }
+
+/// Replaces all that is in `graph` by the live part of the draft, as `onnx::` nodes.
+Lowering commit(const Block& draft, const Interface& interface, torch::jit::Graph& graph);
+
+}  // namespace jit2onnx

@@ -1,0 +1,271 @@
+#include "passes/lower/dispatcher.h"
+
+#include <torch/csrc/jit/ir/ir.h>
+
+#include "passes/program/aliasing.h"
+#include "passes/program/containers.h"
+#include "symbolic/build/arithmetic.h"
+#include "symbolic/core/constant.h"
+#include "symbolic/core/constant_data.h"
+#include "symbolic/core/graph.h"
+#include "symbolic/core/op.h"
+#include "symbolic/core/promotion.h"
+
+namespace jit2onnx {
+namespace {
+
+constexpr auto kUnsupported = "this operator is not supported";
+
+template <typename Test>
+bool anyTensor(const Value& value, Test test) {
+  if (const auto* tensor = value.as<Tensor>()) return test(*tensor);
+  const Values* items = value.items();
+  return items != nullptr &&
+         std::ranges::any_of(*items, [&](const Value& item) { return anyTensor(item, test); });
+}
+
+bool hasLargeTensor(const Value& value) {
+  return anyTensor(value, [](Tensor x) {
+    return x.hasRank() && allKnown(x.shape()) && byteCount(x) > kSmallConstantBytes;
+  });
+}
+
+std::string firstWeightName(const Values& snapshots) {
+  std::string name;
+  anyTensor(tuple(snapshots), [&](Tensor x) { return !(name = x.info().constant->weightName).empty(); });
+  return name;
+}
+
+/// Rules on numbers leave the type of their result to the schema.
+Value conformed(const Value& result, const c10::FunctionSchema& schema) {
+  if (result.as<Scalar>() == nullptr || schema.returns().size() != 1) return result;
+  switch (schema.returns()[0].type()->kind()) {
+    case c10::TypeKind::IntType:
+      return result.scalar().to(DType::Int64);
+    case c10::TypeKind::FloatType:
+      return result.scalar().to(DType::Float64);
+    case c10::TypeKind::BoolType:
+      return result.scalar().to(DType::Bool);
+    default:
+      return result;
+  }
+}
+
+bool isView(Aliasing aliasing) {
+  return aliasing == Aliasing::View || aliasing == Aliasing::ReorderedView ||
+         aliasing == Aliasing::Reshaped;
+}
+
+const TensorRef& referenceIn(const Value& value) {
+  require(value.as<TensorRef>() != nullptr, "writing to a list of tensors is not supported");
+  return *value.as<TensorRef>();
+}
+
+}  // namespace
+
+const Operation& Dispatcher::operationOf(torch::jit::Node& node) {
+  const torch::jit::Operator* op = node.maybeOperator();
+  require(op != nullptr, kUnsupported);
+  return operations_.try_emplace(&op->schema(), op->schema(), rules_, opset()).first->second;
+}
+
+Values Dispatcher::run(torch::jit::Node& node, const Values& arguments) {
+  const size_t count = node.outputs().size();
+  const Operation* operation = nullptr;
+  Value failed;
+  try {
+    operation = &operationOf(node);
+    const Value result = evaluate(node, *operation, arguments);
+    if (count == 1) return {result};
+    if (count == 0) return {};
+    Values results = result.elements();
+    require(results.size() == count, "this overload is not supported: it has ", count, " results");
+    return results;
+  } catch (const Refusal& refusal) {
+    const auto earlier = std::ranges::find_if(arguments, isFailed);
+    const bool isConsequence = earlier != arguments.end() && refusal.what() != std::string(kUnsupported);
+    failed = isConsequence ? *earlier : memory_.findings().unlisted(refusal.what(), refusal.neededOpset());
+  } catch (const FailedInput& input) {
+    failed = input.failed;
+  }
+  // Messages for assertions are built from run-time values all the time, and never used.
+  if (count != 1 || node.output()->type()->kind() != c10::TypeKind::StringType) {
+    memory_.findings().list(failed);
+  }
+  return Values(count, failure(operation, arguments, failed));
+}
+
+/// Spoils whatever the operator would have written.
+Value Dispatcher::failure(const Operation* operation, const Values& arguments, const Value& failed) {
+  if (operation == nullptr || operation->schema->returns().empty()) memory_.findings().fatal = true;
+  if (operation == nullptr) return failed;
+  for (const size_t position : operation->written) {
+    if (const auto* tensor = arguments[position].as<TensorRef>()) {
+      memory_.write(*tensor, failed);
+      // It may have changed the tensor's shape too.
+      if (operation->rule == nullptr || operation->aliasing != Aliasing::Fresh || !operation->isInPlace) {
+        memory_.findings().fatal = true;
+      }
+    } else {
+      memory_.findings().fatal = true;
+    }
+  }
+  return failed;
+}
+
+std::optional<Value> Dispatcher::onContainer(const Operation& operation, Values arguments) {
+  const std::string& name = operation.signature.name;
+  if (name == "aten::dict" && (arguments.empty() || !operation.signature.overload.starts_with("Dict"))) {
+    Values entries;
+    const Value pairs = arguments.empty() ? list({}) : memory_.read(*arguments[0].as<Box>()->cell);
+    if (isFailed(pairs)) throw FailedInput(pairs);
+    for (const Value& pair : pairs.elements()) setEntry(entries, pair.items()->at(0), pair.items()->at(1));
+    return memory_.newBox({Value::Group::Dict, std::move(entries)});
+  }
+  if (name == "aten::mul" && operation.signature.overload == "right_") std::swap(arguments[0], arguments[1]);
+  const Box* box = arguments.empty() ? nullptr : arguments[0].as<Box>();
+  if (box == nullptr || box->type != nullptr) return std::nullopt;
+  const Value content = memory_.read(*box->cell);
+  if (isFailed(content)) throw FailedInput(content);
+  return (content.is(Value::Group::Dict) ? dictOperator : listOperator)(name, arguments, content,
+                                                                        memory_, flow_);
+}
+
+Values Dispatcher::snapshots(const Operation& operation, const Values& arguments) {
+  Values now;
+  for (const Value& argument : arguments) {
+    const size_t position = now.size();
+    const auto* tensor = argument.as<TensorRef>();
+    const bool isOut = !operation.isInPlace && std::ranges::count(operation.targets, position) > 0;
+    const bool typeOnly =
+        isOut || (tensor != nullptr && operation.rule != nullptr &&
+                  std::ranges::count(operation.rule->typeOnly, operation.signature.arguments.at(position)) > 0);
+    now.push_back(typeOnly && tensor != nullptr ? tensor->value : memory_.snapshot(argument));
+    if (!isFailed(now.back())) continue;
+    if (operation.rule == nullptr && !operation.onNumbers) {
+      memory_.findings().list(now.back());
+      refuse(kUnsupported);
+    }
+    throw FailedInput(now.back());
+  }
+  return now;
+}
+
+Value Dispatcher::evaluate(torch::jit::Node& node, const Operation& operation,
+                           const Values& arguments) {
+  if (arguments.empty() || !isFailed(arguments[0])) {
+    if (std::optional<Value> result = onContainer(operation, arguments)) return *result;
+  }
+  Call call(operation.signature, snapshots(operation, arguments));
+  const Value result = compute(node, operation, call);
+  for (const std::string& warning : call.warnings()) memory_.findings().warn(warning);
+  for (const auto& [position, content] : call.writes()) {
+    memory_.write(referenceIn(arguments[position]), content);
+  }
+  if (operation.onNumbers && !operation.written.empty()) {  // Such as `list.sort()`.
+    memory_.write(*arguments[0].as<Box>()->cell, call.arguments()[0]);
+    return result;
+  }
+  if (!operation.targets.empty()) return store(operation, call, arguments, result);
+
+  Aliasing aliasing = call.aliasing().value_or(operation.aliasing);
+  // With no rule there is no tag, and not every alias is in the schema.
+  if (operation.rule == nullptr) aliasing = Aliasing::Unknown;
+  return placeResult(result, aliasing, operation.rule, call, arguments, memory_);
+}
+
+Value Dispatcher::compute(torch::jit::Node& node, const Operation& operation, Call& call) {
+  const Rule* rule = operation.rule;
+  const bool known = operation.foldable && (rule == nullptr || rule->typeOnly.empty()) &&
+                     std::ranges::all_of(call.arguments(), IValues::isKnown);
+  if (known && (operation.onNumbers || rule == nullptr)) return fold(node, operation, call);
+  require(rule != nullptr, operation.onNumbers ? "it needs values that are known at export time" : kUnsupported);
+
+  // The rule goes first, as it tells how large the result is without computing it.
+  Call original = known ? call : Call(operation.signature, {});
+  Value result;
+  try {
+    result = conformed(applyRule(*rule, call), *operation.schema);
+    operation.checkAllRead(call);
+  } catch (const Refusal&) {
+    if (!known) throw;
+    call.aliases(Aliasing::Unknown);
+    return fold(node, operation, original);
+  }
+  if (!known || IValues::isKnown(result) || !call.writes().empty() || hasLargeTensor(result) ||
+      hasLargeTensor(tuple(original.arguments()))) {
+    return result;
+  }
+  try {
+    Value value = fold(node, operation, original);
+    return hasLargeTensor(value) ? result : value;
+  } catch (const Refusal&) {
+    return result;
+  }
+}
+
+Value Dispatcher::fold(torch::jit::Node& node, const Operation& operation, Call& call) {
+  torch::jit::Stack stack;
+  for (const Value& argument : call.arguments()) {
+    stack.push_back(IValues::exported(argument, node.input(stack.size())->type()));
+  }
+  const c10::IValue first = stack.empty() ? c10::IValue() : stack[0];
+  if (operation.schema->is_vararg()) stack.emplace_back(std::ssize(stack));
+  try {
+    node.getOperation()(stack);
+  } catch (const std::exception& error) {
+    const auto* torchError = dynamic_cast<const c10::Error*>(&error);
+    const std::string why = torchError != nullptr ? torchError->msg() : error.what();
+    // A failed assertion of LibTorch's own would be our fault, and says nothing of the model.
+    if (operation.onNumbers && why.find("INTERNAL ASSERT") == std::string::npos) throw ModelRaises(why);
+    refuse("PyTorch cannot compute it: ", why);
+  }
+  if (!operation.written.empty()) call.replace(0, ivalues_.result(first, {}));
+  const std::string name = firstWeightName(call.arguments());
+  Values results;
+  for (const c10::IValue& result : stack) results.push_back(ivalues_.result(result, name));
+  return results.size() == 1 ? results[0] : tuple(std::move(results));
+}
+
+/// Makes the tensor object stand for another, as `unsqueeze_` and a resized `out=` do.
+void Dispatcher::rebind(const TensorRef& tensor, const Value& replacement) {
+  require(!tensor.mayHaveTwin && tensor.born > memory_.heap().trialStart(),
+          "it changes the shape of a tensor that is shared, or was made outside this branch or "
+          "loop; use the out-of-place operator and assign its result");
+  const TensorRef& other = *replacement.as<TensorRef>();
+  tensor.place = other.place;
+  tensor.value = other.value;
+  tensor.layout = other.layout;
+  tensor.valueFrom = other.valueFrom;
+}
+
+/// Finishes an in-place or `out=` operator, whose functional form gave `result`.
+Value Dispatcher::store(const Operation& operation, const Call& call, const Values& arguments,
+                        const Value& result) {
+  const Aliasing aliasing = call.aliasing().value_or(operation.aliasing);
+  if (operation.isInPlace && aliasing == Aliasing::Self) return arguments[0];
+  if (operation.isInPlace && isView(aliasing)) {
+    rebind(referenceIn(arguments[0]),
+           placeResult(result, aliasing, operation.rule, call, arguments, memory_));
+    return arguments[0];
+  }
+  const Values results = operation.targets.size() == 1 ? Values{result} : result.elements();
+  Values targets;
+  for (const size_t position : operation.targets) {
+    const TensorRef& target = referenceIn(arguments[position]);
+    const Tensor content = cast(results.at(targets.size()).tensor(), target.value.dtype());
+    if (operation.isInPlace || content.shape() == target.value.shape()) {
+      memory_.write(target, content);
+    } else {
+      // Whether a resized tensor keeps its storage is up to the allocator.
+      Cell& storage = *target.place.cell;
+      rebind(target, memory_.newTensor(content, Layout::Unknown));
+      memory_.write(storage, memory_.findings().unlisted(
+                                 "this may resize its `out` tensor, another view of which is read later"));
+    }
+    targets.push_back(arguments[position]);
+  }
+  return targets.size() == 1 ? targets[0] : tuple(std::move(targets));
+}
+
+}  // namespace jit2onnx

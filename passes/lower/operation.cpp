@@ -1,0 +1,106 @@
+#include "passes/lower/operation.h"
+
+#include <ATen/core/dispatch/Dispatcher.h>
+
+#include <set>
+
+#include "symbolic/core/refusal.h"
+
+namespace jit2onnx {
+namespace {
+
+bool mentionsTensor(const c10::TypePtr& type) {
+  return type->kind() == c10::TypeKind::TensorType ||
+         std::ranges::any_of(type->containedTypes(), mentionsTensor);
+}
+
+/// "aten::add" for "aten::add_", and "aten::__and__" for "aten::__iand__".
+std::string functionalName(std::string name) {
+  if (!name.ends_with("__")) return name.substr(0, name.size() - 1);
+  const size_t marker = name.find("::__i");
+  return marker == std::string::npos ? name : name.erase(marker + 4, 1);
+}
+
+/// Whether the result depends on more than the arguments' values.
+bool isImpure(const c10::FunctionSchema& schema) {
+  static const std::set<std::string_view> kNames = {
+      "aten::as_strided", "aten::as_strided_copy", "aten::as_strided_scatter",
+      "aten::_reshape_alias", "aten::stride", "aten::sym_stride", "aten::storage_offset",
+      "aten::is_contiguous", "aten::is_set_to", "aten::from_file", "aten::save", "aten::seed",
+      "aten::manual_seed", "aten::initial_seed", "aten::Generator", "aten::hash",
+      "aten::is_grad_enabled", "aten::set_grad_enabled", "aten::is_autocast_enabled",
+      "aten::is_autocast_cpu_enabled", "aten::backward", "aten::grad", "prim::grad", "prim::id",
+      "prim::TimePoint", "prim::AddStatValue", "prim::IgnoredPythonOp", "prim::PythonOp"};
+  const std::string& name = schema.name();
+  if (kNames.contains(name) || name.find("empty") != std::string::npos) return true;
+  if (!name.starts_with("aten::") && !name.starts_with("prim::")) return true;
+  const auto handle = c10::Dispatcher::singleton().findOp(schema.operator_name());
+  return handle && handle->hasTag(at::Tag::nondeterministic_seeded);
+}
+
+bool equalsDefault(const Value& value, const c10::IValue& fallback) {
+  if (const auto* number = value.as<Scalar>()) {
+    if (fallback.isList()) return fallback.toListRef().size() == 1 && equalsDefault(value, fallback.toListRef()[0]);
+    return fallback.isScalar() && number->is(fallback.toScalar().toDouble());
+  }
+  if (const auto* text = value.as<std::string>()) {
+    return fallback.isString() && fallback.toStringRef() == *text;
+  }
+  if (value.items() != nullptr && fallback.isList()) {
+    return std::ranges::equal(*value.items(), fallback.toListRef(), equalsDefault);
+  }
+  return value.isNone() && fallback.isNone();
+}
+
+/// Arguments that say where and how PyTorch computes, and not what.
+bool isIrrelevant(const std::string& name, const Value& value) {
+  static const std::set<std::string_view> kNames = {
+      "device",        "pin_memory",    "non_blocking", "requires_grad", "memory_format",
+      "cudnn_enabled", "cudnn_enable",  "benchmark",    "deterministic", "allow_tf32"};
+  return kNames.contains(name) || (name == "layout" && equalsDefault(value, at::kStrided));
+}
+
+}  // namespace
+
+Operation::Operation(const c10::FunctionSchema& schema, const Registry& rules, int opset)
+    : schema(&schema), signature{schema.name(), schema.overload_name(), {}} {
+  for (const c10::Argument& argument : schema.arguments()) {
+    const size_t position = signature.arguments.size();
+    signature.arguments.push_back(argument.name());
+    onNumbers &= !mentionsTensor(argument.type());
+    const c10::AliasInfo* alias = argument.alias_info();
+    if (alias == nullptr || !alias->isWrite()) continue;
+    written.push_back(position);
+    // A few `out` arguments are not keyword-only, so go by what is returned.
+    const auto returned = [&](const c10::Argument& result) {
+      return result.alias_info() != nullptr && *result.alias_info() == *alias;
+    };
+    if (argument.is_out() || std::ranges::any_of(schema.returns(), returned)) {
+      targets.push_back(position);
+    }
+  }
+  for (const c10::Argument& result : schema.returns()) {
+    onNumbers &= !mentionsTensor(result.type());
+    if (result.alias_info() != nullptr && targets.empty()) aliasing = Aliasing::Unknown;
+  }
+  isInPlace = targets == std::vector<size_t>{0} && schema.name().ends_with('_');
+  rule = rules.find(schema.name(), schema.overload_name(), onNumbers, opset);
+  if (rule == nullptr && isInPlace) {
+    rule = rules.find(functionalName(schema.name()), schema.overload_name(), onNumbers, opset);
+  }
+  if (rule != nullptr && rule->aliasing) aliasing = *rule->aliasing;
+  foldable = (written.empty() || onNumbers) && !isImpure(schema);
+}
+
+void Operation::checkAllRead(const Call& call) const {
+  for (size_t i = 0; i < signature.arguments.size(); ++i) {
+    const Value& value = call.arguments()[i];
+    const c10::Argument& argument = schema->arguments()[i];
+    if (call.wasRead(i) || std::ranges::count(targets, i) > 0) continue;
+    if (equalsDefault(value, argument.default_value().value_or(c10::IValue()))) continue;
+    require(isIrrelevant(argument.name(), value), "this value of '", argument.name(),
+            "' is not supported");
+  }
+}
+
+}  // namespace jit2onnx

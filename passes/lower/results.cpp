@@ -1,0 +1,108 @@
+#include "passes/lower/results.h"
+
+#include <set>
+
+#include "jit2onnx/errors.h"
+#include "symbolic/build/control.h"
+#include "symbolic/build/sequences.h"
+#include "symbolic/core/op.h"
+
+namespace jit2onnx {
+namespace {
+
+Tensor asOptional(Tensor x, const Scalar& present) {
+  needOpset(16, "a result that may be None");
+  require(x.type().container == TensorType::Container::None,
+          "a result that may be None cannot hold a list of run-time length, or another such result");
+  return ifElse(
+      present, [&] { return Tensors{op("Optional", {x})}; },
+      [&] { return Tensors{op("Optional", {}, {{"type", TensorType{x.dtype(), x.type().dims}}})}; })[0];
+}
+
+void flatten(const Value& value, const std::string& name, Memory& memory, std::vector<Port>& ports) {
+  if (isFailed(value)) throw FailedInput(value);
+  if (value.isNone()) return;
+  if (const auto* box = value.as<Box>()) {
+    flatten(memory.read(*box->cell), name, memory, ports);
+  } else if (const auto* maybe = value.as<Maybe>()) {
+    const size_t first = ports.size();
+    flatten(maybe->value, name, memory, ports);
+    for (Port& port : std::span(ports).subspan(first)) port.tensor = asOptional(port.tensor, maybe->present);
+  } else if (const Values* items = value.items()) {
+    const size_t step = value.is(Value::Group::Dict) ? 2 : 1;
+    for (size_t i = 0; i < items->size(); i += step) {
+      const auto* key = step == 2 ? (*items)[i].as<std::string>() : nullptr;
+      const std::string label = key != nullptr ? *key : std::to_string(i / step);
+      flatten((*items)[i + step - 1], message(name, ".", label), memory, ports);
+    }
+  } else if (value.as<TensorRef>() != nullptr || value.as<RunTimeList>() != nullptr) {
+    flatten(memory.snapshot(value), name, memory, ports);
+  } else if (const auto* sequence = value.as<Sequence>()) {
+    const Tensor data = sequence->data;
+    ports.push_back({name, data.isSequence() ? data : splitToSequence(data, 0).data});
+  } else {
+    require(value.as<Tensor>() != nullptr || value.as<Scalar>() != nullptr,
+            "the model returns a string, an enum or a module; ONNX outputs are tensors and numbers");
+    const Tensor x = value.as<Tensor>() != nullptr ? value.tensor() : value.scalar().tensor();
+    require(!isComplex(x.dtype()), "the model returns a complex tensor; return torch.view_as_real of it");
+    ports.push_back({name, x});
+  }
+}
+
+void applyNames(const Options& options, Interface& interface, Findings& findings) {
+  std::vector<Port>& outputs = interface.outputs;
+  if (options.outputNames.size() > outputs.size()) {
+    throw UsageError(message(options.outputNames.size(), " output names were given, and the model has ",
+                             outputs.size(), outputs.size() == 1 ? " output" : " outputs"));
+  }
+  for (size_t i = 0; i < options.outputNames.size(); ++i) outputs[i].name = options.outputNames[i];
+  for (const auto& [name, axes] : options.outputAxes) {
+    const auto output = std::ranges::find(outputs, name, &Port::name);
+    if (output == outputs.end()) throw UsageError(message("no input or output is named '", name, "'"));
+    if (!output->tensor.hasRank()) continue;
+    const int64_t rank = output->tensor.rank();
+    for (const auto& [axis, axisName] : axes) {
+      if (axis < -rank || axis >= rank) throw UsageError(message("output '", name, "' has no axis ", axis));
+      // Each size has one name and each name one size, as equal names promise equal sizes.
+      const Size size = output->tensor.size(axis);
+      const auto isIt = [&](const auto& named) { return named.second == size; };
+      if (!size.known() && std::ranges::none_of(interface.axes, isIt)) interface.axes.emplace(axisName, size);
+    }
+  }
+  for (const Port& output : outputs) {
+    if (output.tensor.type().dims || output.tensor.isSequence()) continue;
+    findings.warn(message("the rank of output '", output.name,
+                          "' depends on the input, so it is declared with no axes"));
+  }
+}
+
+}  // namespace
+
+void addOutputs(const Values& results, const Options& options, Memory& memory, Interface& interface) {
+  Findings& findings = memory.findings();
+  try {
+    flatten(results.size() == 1 ? results[0] : tuple(results), "output", memory, interface.outputs);
+    require(!interface.outputs.empty(), "the model returns no tensor or number");
+    applyNames(options, interface, findings);
+    return;
+  } catch (const Refusal& refusal) {
+    findings.fail(refusal);
+  } catch (const FailedInput& input) {
+    findings.list(input.failed);
+  }
+  findings.fatal = true;
+}
+
+void checkNames(const Interface& interface) {
+  std::set<std::string_view> names;
+  for (const auto* ports : {&interface.inputs, &interface.outputs}) {
+    for (const Port& port : *ports) {
+      if (port.name.empty()) throw UsageError("an input or output has an empty name");
+      if (!names.insert(port.name).second) {
+        throw UsageError(message("two inputs or outputs are named '", port.name, "'"));
+      }
+    }
+  }
+}
+
+}  // namespace jit2onnx

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <exception>
+#include <functional>
+
+#include "passes/program/memory.h"
+
+namespace jit2onnx {
+
+/// Loops whose length is known are unrolled, up to this many copies of a body in all.
+inline constexpr int64_t kMostUnrolledTrips = 256;
+
+/// Runs branches and loops: in line where the condition is known, as If and Loop where it is not.
+class Flow {
+ public:
+  using Side = std::function<Values()>;
+  /// Gives whether to go on, and then the carried values.
+  using Body = std::function<Values(Size trip, const Values& carried)>;
+
+  explicit Flow(Memory& memory) : memory_(memory) {}
+
+  /// The condition is a Scalar, or Failed. A side that is sure to raise is dropped.
+  Values branch(const Value& condition, const Side& onTrue, const Side& onFalse);
+  /// Runs the one of `count` cases that `index` names.
+  Values pick(Size index, int64_t count, const std::function<Values(int64_t)>& run);
+  Values loop(const Value& trips, const Value& condition, const Values& initial, const Body& body);
+
+ private:
+  Values pickAmong(Size index, int64_t first, int64_t end, const std::function<Values(int64_t)>& run);
+  std::optional<Values> unroll(Size trips, Scalar proceed, Values carried, const Body& body);
+  Values emitLoop(Size trips, const Scalar& proceed, const Values& initial, const Body& body);
+  Values failedLoop(const Value& failure, const Values& initial, const Body& body);
+
+  Memory& memory_;
+  int64_t copies_ = 1;  // How often the code being walked is repeated by unrolling.
+};
+
+/// Forgets the failures found while it lives, unless they are kept.
+class Speculation {
+ public:
+  explicit Speculation(Findings& findings)
+      : findings_(findings), site_(findings.site), count_(findings.failures.size()), fatal_(findings.fatal) {}
+  ~Speculation() {
+    findings_.site = site_;
+    if (std::uncaught_exceptions() == 0) findings_.raisedAt = {};
+    if (kept_) return;
+    findings_.failures.resize(count_);
+    findings_.fatal = fatal_;
+  }
+  Speculation(const Speculation&) = delete;
+  Speculation& operator=(const Speculation&) = delete;
+  void keep() { kept_ = true; }
+
+ private:
+  Findings& findings_;
+  Site site_;
+  size_t count_;
+  bool fatal_;
+  bool kept_ = false;
+};
+
+}  // namespace jit2onnx

@@ -1,0 +1,74 @@
+#pragma once
+
+// The kinds of value that the walk has besides those that rules see.
+
+#include "passes/program/heap.h"
+#include "symbolic/core/value.h"
+
+namespace c10 {
+struct ClassType;
+struct IValue;
+}  // namespace c10
+
+namespace jit2onnx {
+
+/// A TorchScript tensor. Its fields change only for operators like `unsqueeze_`.
+struct TensorRef : Handle {
+  TensorRef(Place place, Tensor value, Layout layout, Stamp born)
+      : place(std::move(place)), value(value), layout(layout), born(born), valueFrom(born) {}
+
+  mutable Place place;
+  /// The content at the moment `valueFrom`. It has the right dtype and shape at all times.
+  mutable Tensor value;
+  mutable Layout layout;
+  Stamp born;
+  mutable Stamp valueFrom;
+  /// Whether another TensorRef may stand for the same tensor object.
+  mutable bool mayHaveTwin = false;
+};
+
+/// A list, a dict or an instance of a TorchScript class. Its cell holds the items or the fields.
+struct Box : Handle {
+  explicit Box(Cell& cell, const c10::ClassType* type = nullptr) : cell(&cell), type(type) {}
+  Cell* cell;
+  const c10::ClassType* type;
+};
+
+/// The content of a list whose length is known only at run time. The pool stands for the memory of
+/// all its tensors, and is linked to each that was put in.
+struct RunTimeList : Handle {
+  RunTimeList(Sequence sequence, Cell& pool) : sequence(sequence), pool(&pool) {}
+  Sequence sequence;
+  Cell* pool;
+};
+
+/// A value that is None, or not, depending on the input.
+struct Maybe : Handle {
+  Maybe(Scalar present, Value value) : present(present), value(std::move(value)) {}
+  Scalar present;
+  Value value;
+};
+
+/// One of several strings, enums or modules, depending on the input.
+struct OneOf : Handle {
+  OneOf(Size index, Values options) : index(index), options(std::move(options)) {}
+  Size index;
+  Values options;
+};
+
+/// What TorchScript passes along a path that never uses it, such as past an early return.
+struct Undefined : Handle {};
+
+/// A value that only LibTorch looks into: a module, a function, a device, an enum.
+/// Equal ones share one handle.
+struct Opaque : Handle {
+  Opaque(std::shared_ptr<const c10::IValue> value, std::string path)
+      : value(std::move(value)), path(std::move(path)) {}
+  std::shared_ptr<const c10::IValue> value;
+  std::string path;  // For a module or an object in one.
+};
+
+/// Whether both are the same object, or equal and immutable, on every run.
+bool identical(const Value& a, const Value& b);
+
+}  // namespace jit2onnx

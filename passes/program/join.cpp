@@ -1,0 +1,322 @@
+#include "passes/program/join.h"
+
+#include <numeric>
+
+#include "symbolic/build/conditions.h"
+#include "symbolic/build/sequences.h"
+#include "symbolic/build/shapes.h"
+#include "symbolic/build/sizes.h"
+
+namespace jit2onnx {
+namespace {
+
+using Kind = Pattern::Kind;
+
+Value failureOf(const Pattern& pattern) {
+  if (pattern.same) return {};
+  return pattern.failure.isNone() && pattern.lengthVaries ? pattern.element[0].failure
+                                                          : pattern.failure;
+}
+
+bool hasParts(const Pattern& pattern) { return !pattern.same && failureOf(pattern).isNone(); }
+
+/// Visits the patterns that shape the joined value.
+void forEachLive(const Pattern& pattern, const std::function<void(const Pattern&)>& visit) {
+  if (!hasParts(pattern)) return;
+  visit(pattern);
+  if (pattern.lengthVaries) {
+    visit(pattern.element[0]);
+    return;
+  }
+  for (const Pattern& item : pattern.items) forEachLive(item, visit);
+}
+
+TensorType typeOf(const Pattern& pattern, bool mayBeAbsent) {
+  if (pattern.lengthVaries) {
+    const Pattern& element = pattern.element[0];
+    TensorType type = element.type.value();
+    if (element.kind == Kind::Number) return {type.dtype, TensorType::Dims(1)};
+    type.container = TensorType::Container::Sequence;
+    return type;
+  }
+  TensorType type = pattern.type.value();
+  if (!mayBeAbsent || !type.dims) return type;
+  // An expression that is a size on one path may be negative on the path that needs a dummy.
+  for (std::optional<Size>& size : *type.dims) {
+    if (size && !size->known()) size.reset();
+  }
+  return type;
+}
+
+Tensor dummy(const TensorType& type) {
+  if (type.container == TensorType::Container::Sequence) return toSequence({}, type).data;
+  Shape shape;
+  for (const auto& size : type.dims.value_or(TensorType::Dims())) shape.push_back(size.value_or(0));
+  return full(shape, 0, type.dtype);
+}
+
+/// Turns one path's values into tensors. It and Assembler visit the parts in the same order.
+class Disassembler {
+ public:
+  Disassembler(Memory& memory, const Boundary& boundary) : memory_(memory), boundary_(boundary) {}
+
+  /// A null value is absent on this path.
+  void add(const Pattern& pattern, const Value* value, bool mayBeAbsent) {
+    if (!hasParts(pattern)) return;
+    if (value != nullptr && value->as<Undefined>() != nullptr) value = nullptr;
+    if (pattern.mayBeNone) {
+      const Maybe* maybe = value == nullptr ? nullptr : value->as<Maybe>();
+      if (value != nullptr && value->isNone()) value = nullptr;
+      parts.push_back((maybe != nullptr ? maybe->present : Scalar(value != nullptr)).tensor());
+      if (maybe != nullptr) value = &maybe->value;
+    }
+    mayBeAbsent |= pattern.mayBeAbsent;
+    if (pattern.kind == Kind::Constant) {
+      if (pattern.options.size() > 1) parts.push_back(toTensor(optionIndex(pattern, value)));
+    } else if (pattern.kind == Kind::Box) {
+      const Value content = value == nullptr ? Value() : memory_.read(*value->as<Box>()->cell);
+      add(pattern.items[0], value == nullptr ? nullptr : &content, mayBeAbsent);
+    } else if (pattern.type || pattern.lengthVaries) {
+      const TensorType type = typeOf(pattern, mayBeAbsent);
+      parts.push_back(value == nullptr ? dummy(type) : tensorOf(*value, type));
+      addFlags(pattern, value);
+    } else {
+      for (size_t i = 0; i < pattern.items.size(); ++i) {
+        add(pattern.items[i], value == nullptr ? nullptr : &value->items()->at(i), mayBeAbsent);
+      }
+    }
+  }
+
+  Tensors parts;
+
+ private:
+  Tensor tensorOf(const Value& value, TensorType type) {
+    const Value now = memory_.snapshot(value);
+    if (const auto* number = now.as<Scalar>()) return number->tensor();
+    if (const auto* sequence = now.as<Sequence>()) return sequence->data;
+    return now.items() != nullptr ? toSequence(*now.items(), type).data : now.tensor();
+  }
+
+  static Size optionIndex(const Pattern& pattern, const Value* value) {
+    if (value == nullptr) return 0;
+    if (const auto* oneOf = value->as<OneOf>()) {
+      Scalar index = 0;
+      for (size_t i = 0; i < oneOf->options.size(); ++i) {
+        index = choose(isEqual(oneOf->index, i), optionIndex(pattern, &oneOf->options[i]), index);
+      }
+      return index.size();
+    }
+    const auto isIt = [&](const Value& option) { return identical(option, *value); };
+    return std::ranges::find_if(pattern.options, isIt) - pattern.options.begin();
+  }
+
+  /// For each candidate, whether the tensor is that place on this path.
+  void addFlags(const Pattern& pattern, const Value* value) {
+    if (pattern.candidates.empty()) return;
+    std::vector<Scalar> flags(pattern.candidates.size(), false);
+    const auto note = [&](const Place& origin, const std::vector<const Link*>& path) {
+      const auto index = std::ranges::find(pattern.candidates, origin) - pattern.candidates.begin();
+      if (index == std::ssize(flags)) return;
+      Scalar holds = true;
+      for (const Link* link : path) holds = both(holds, link->holds());
+      flags[index] = either(flags[index], holds);
+    };
+    if (value != nullptr) forEachOrigin(value->as<TensorRef>()->place, boundary_, note);
+    for (const Scalar& flag : flags) parts.push_back(flag.tensor());
+  }
+
+  Memory& memory_;
+  const Boundary& boundary_;
+};
+
+/// Builds the joined values from new tensors.
+class Assembler {
+ public:
+  Assembler(Memory& memory, const Join::MakePart& makePart, std::map<const Pattern*, int> groups)
+      : memory_(memory), makePart_(makePart), groups_(std::move(groups)) {}
+
+  Value build(const Pattern& pattern, const std::string& label, bool mayBeAbsent) {
+    if (!hasParts(pattern)) return pattern.same.value_or(failureOf(pattern));
+    if (!pattern.mayBeNone) return buildPresent(pattern, label, mayBeAbsent || pattern.mayBeAbsent);
+    const Scalar present = Scalar::of(part(TensorType::of(DType::Bool, {}), label + ".present"));
+    if (pattern.kind == Kind::Nothing) return {};
+    return std::make_shared<Maybe>(present, buildPresent(pattern, label, true));
+  }
+
+  const Cell* cell = nullptr;  // The one whose content is being built.
+  std::vector<Cell*> made;
+
+ private:
+  Tensor part(const TensorType& type, const std::string& label) {
+    return makePart_(type, cell, label);
+  }
+
+  std::vector<Link> unknownLinks(const Pattern& pattern) {
+    std::vector<Link> links;
+    for (Cell* suspect : pattern.suspects) links.push_back({{suspect}});
+    if (const auto group = groups_.find(&pattern); group != groups_.end()) {
+      Cell*& token = tokens_[group->second];
+      if (token == nullptr) token = made.emplace_back(&memory_.heap().add({}));
+      links.push_back({{token}});
+    }
+    return links;
+  }
+
+  Value buildTensor(const Pattern& pattern, const std::string& label, bool mayBeAbsent) {
+    const Tensor content = part(typeOf(pattern, mayBeAbsent), label);
+    std::vector<Link> links = unknownLinks(pattern);
+    for (const Place& candidate : pattern.candidates) {
+      const Tensor flag = part(TensorType::of(DType::Bool, {}), label);
+      links.push_back({candidate, [flag] { return Scalar::of(flag); }});
+    }
+    const bool linked = !links.empty();
+    Value tensor = memory_.newTensor(content, pattern.layout, std::move(links));
+    tensor.as<TensorRef>()->mayHaveTwin = linked;
+    made.push_back(tensor.as<TensorRef>()->place.cell);
+    return tensor;
+  }
+
+  Value buildRunTimeList(const Pattern& pattern, const std::string& label) {
+    const Pattern& element = pattern.element[0];
+    std::vector<Link> links = unknownLinks(element);
+    for (const Place& candidate : element.candidates) links.push_back({{candidate.cell}});
+    Value list = memory_.newRunTimeList({part(typeOf(pattern, false), label)}, std::move(links));
+    made.push_back(list.as<RunTimeList>()->pool);
+    return list;
+  }
+
+  Value buildItems(const Pattern& pattern, Value::Group group, const std::string& label,
+                   bool mayBeAbsent) {
+    Values items;
+    for (const Pattern& item : pattern.items) {
+      const size_t index = items.size();
+      const bool keyed = group == Value::Group::Dict && index % 2 == 1;
+      const auto* key = keyed ? items.back().as<std::string>() : nullptr;
+      const std::string name = key != nullptr ? *key : std::to_string(keyed ? index / 2 : index);
+      items.push_back(build(item, message(label, ".", name), mayBeAbsent));
+    }
+    return {group, std::move(items)};
+  }
+
+  Value buildPresent(const Pattern& pattern, const std::string& label, bool mayBeAbsent) {
+    switch (pattern.kind) {
+      case Kind::Nothing:
+        return std::make_shared<Undefined>();
+      case Kind::Number:
+        return Scalar::of(part(typeOf(pattern, false), label));
+      case Kind::Content:
+        return part(typeOf(pattern, false), label);
+      case Kind::Tensor:
+        return buildTensor(pattern, label, mayBeAbsent);
+      case Kind::Box: {
+        Value content = build(pattern.items[0], label, mayBeAbsent);
+        Cell* box = &memory_.heap().add(std::move(content), unknownLinks(pattern));
+        return std::make_shared<Box>(*made.emplace_back(box), pattern.classType);
+      }
+      case Kind::Tuple:
+        return buildItems(pattern, Value::Group::Tuple, label, mayBeAbsent);
+      case Kind::Dict:
+        return buildItems(pattern, Value::Group::Dict, label, mayBeAbsent);
+      case Kind::List:
+        return pattern.lengthVaries ? buildRunTimeList(pattern, label)
+                                    : buildItems(pattern, Value::Group::List, label, mayBeAbsent);
+      case Kind::Constant:
+        break;
+    }
+    if (pattern.options.size() == 1) return pattern.options[0];
+    return std::make_shared<OneOf>(toSize(part(TensorType::of(DType::Int64, {}), label)),
+                                   pattern.options);
+  }
+
+  Memory& memory_;
+  const Join::MakePart& makePart_;
+  std::map<const Pattern*, int> groups_;
+  std::map<int, Cell*> tokens_;
+};
+
+}  // namespace
+
+void Join::include(const Values& values) {
+  values_.resize(values.size());
+  for (size_t i = 0; i < values.size(); ++i) values_[i].include(values[i], memory_, boundary_);
+  for (Cell* cell : cells_) contents_[cell].include(memory_.read(*cell), memory_, boundary_);
+}
+
+void Join::forEachRoot(const std::function<void(const Pattern&)>& visit) const {
+  for (const Pattern& pattern : values_) visit(pattern);
+  for (const Cell* cell : cells_) visit(contents_.at(cell));
+}
+
+std::map<const Pattern*, int> Join::aliasGroups() const {
+  std::vector<const Pattern*> patterns;
+  forEachRoot([&](const Pattern& root) {
+    forEachLive(root, [&](const Pattern& pattern) { patterns.push_back(&pattern); });
+  });
+  std::vector<int> leader(patterns.size());
+  std::iota(leader.begin(), leader.end(), 0);
+  const auto find = [&](int i) {
+    while (leader[i] != i) i = leader[i] = leader[leader[i]];
+    return i;
+  };
+  std::map<const Cell*, int> firstUser;
+  std::set<int> sharing;
+  for (int i = 0; i < std::ssize(patterns); ++i) {
+    for (const Cell* cell : patterns[i]->inside) {
+      const int first = firstUser.try_emplace(cell, i).first->second;
+      if (first == i) continue;
+      const int a = find(first);
+      const int b = find(i);
+      leader[std::max(a, b)] = std::min(a, b);
+      sharing.insert({first, i});
+    }
+  }
+  std::map<const Pattern*, int> groups;
+  for (const int i : sharing) groups[patterns[i]] = find(i);
+  return groups;
+}
+
+std::string Join::fingerprint() const {
+  const std::map<const Pattern*, int> groups = aliasGroups();
+  std::string print = message(cells_.size());
+  const auto describe = [&](const Pattern& p) {
+    const auto group = groups.find(&p);
+    print += message("(", static_cast<int>(p.kind), p.mayBeNone, p.mayBeAbsent, p.lengthVaries,
+                     static_cast<int>(p.layout), " ", p.options.size(), " ", p.candidates.size(),
+                     " ", p.suspects.size(), " ", group == groups.end() ? -1 : group->second, " ");
+    if (p.type && p.type->dims) {
+      for (const std::optional<Size>& size : *p.type->dims) print += size ? "=" : "?";
+      print += "]";
+    }
+    for (const Pattern& item : p.items) print += p.lengthVaries || item.same ? "" : "v";
+  };
+  forEachRoot([&](const Pattern& root) {
+    print += root.same ? "|" : "|v";
+    forEachLive(root, describe);
+  });
+  return print;
+}
+
+Tensors Join::takeApart(const Values& values) {
+  Disassembler parts(memory_, boundary_);
+  for (size_t i = 0; i < values.size(); ++i) parts.add(values_[i], &values[i], false);
+  for (Cell* cell : cells_) {
+    const Value content = memory_.read(*cell);
+    parts.add(contents_.at(cell), &content, false);
+  }
+  return parts.parts;
+}
+
+Values Join::putTogether(const MakePart& makePart) {
+  Assembler assembler(memory_, makePart, aliasGroups());
+  Values values;
+  for (const Pattern& pattern : values_) values.push_back(assembler.build(pattern, "", false));
+  // Oldest first, and the new cells last: each is then at least as fresh as what it links to.
+  for (Cell* cell : cells_) {
+    assembler.cell = cell;
+    memory_.heap().set(*cell, assembler.build(contents_.at(cell), "", false));
+  }
+  for (Cell* cell : assembler.made) cell->version = memory_.heap().tick();
+  return values;
+}
+
+}  // namespace jit2onnx

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "passes/program/pattern.h"
+
+namespace jit2onnx {
+
+/// Where paths meet: after a branch, at the head of a loop, or between two calls of the model.
+/// ONNX passes only tensors through such a place. A join works out which tensors stand for the
+/// program's values and changed cells, takes each path's apart, and puts them together again.
+class Join {
+ public:
+  /// Makes the tensor for one part. `cell` is the changed cell that it belongs to, if any, and
+  /// `label` tells it from that cell's other parts.
+  using MakePart =
+      std::function<Tensor(const TensorType&, const Cell* cell, const std::string& label)>;
+
+  Join(Memory& memory, Boundary boundary) : memory_(memory), boundary_(boundary) {}
+
+  /// Also passes these cells' contents. Every path must be included again afterwards.
+  void carry(const std::vector<Cell*>& cells) { addCells(cells_, cells); }
+  const std::vector<Cell*>& cells() const { return cells_; }
+  /// Widens to admit the present path, with these values and the memory as it is now.
+  void include(const Values& values);
+  /// Changes whenever the join widens.
+  std::string fingerprint() const;
+
+  Tensors takeApart(const Values& values);
+  /// Gives the joined values, and sets the carried cells.
+  Values putTogether(const MakePart& makePart);
+
+ private:
+  void forEachRoot(const std::function<void(const Pattern&)>& visit) const;
+  /// Numbers the groups of patterns that may alias each other.
+  std::map<const Pattern*, int> aliasGroups() const;
+
+  Memory& memory_;
+  Boundary boundary_;
+  std::vector<Cell*> cells_;
+  std::vector<Pattern> values_;
+  std::map<const Cell*, Pattern> contents_;
+};
+
+}  // namespace jit2onnx

@@ -1,0 +1,209 @@
+#include "passes/program/memory.h"
+
+#include <unordered_set>
+
+#include "symbolic/build/control.h"
+#include "symbolic/build/indexing.h"
+#include "symbolic/core/op.h"
+
+namespace jit2onnx {
+namespace {
+
+/// The content of the place's cell, after `updated` has been written to the place.
+Tensor writeBack(const Place& place, Tensor base, Tensor updated) {
+  if (!std::ranges::all_of(place.views, [](const auto& view) { return !!view->writeBack; })) {
+    // The views, applied to each element's own position, tell where every element belongs.
+    const Tensor positions = replay(place, positionsIn(base.shape()));
+    return scatterFlat(base, positions, updated);
+  }
+  Tensors bases = {base};
+  for (size_t i = 0; i + 1 < place.views.size(); ++i) {
+    bases.push_back(place.views[i]->replay(bases.back()));
+  }
+  for (size_t i = place.views.size(); i-- > 0;) {
+    updated = place.views[i]->writeBack(bases[i], updated);
+  }
+  return updated;
+}
+
+Tensor shapedLike(Tensor x, Tensor like) {
+  return like.hasRank() ? assumeShape(x, like.shape()) : x;
+}
+
+/// `onTrue()` if the condition holds, or else `otherwise`, whose shape it has.
+Tensor guarded(const Scalar& condition, const std::function<Tensor()>& onTrue, Tensor otherwise) {
+  const Tensors result =
+      ifElse(condition, [&] { return Tensors{onTrue()}; }, [&] { return Tensors{otherwise}; });
+  return shapedLike(result[0], otherwise);
+}
+
+}  // namespace
+
+Tensor replay(const Place& place, Tensor base) {
+  for (const auto& view : place.views) base = view->replay(base);
+  return base;
+}
+
+std::vector<Link> linksTo(const Value& value) {
+  if (const auto* tensor = value.as<TensorRef>()) return {{{tensor->place.cell}}};
+  if (const auto* list = value.as<RunTimeList>()) return {{{list->pool}}};
+  if (const auto* box = value.as<Box>()) return linksTo(box->cell->content);
+  std::vector<Link> links;
+  if (const Values* items = value.items()) {
+    for (const Value& item : *items) std::ranges::copy(linksTo(item), std::back_inserter(links));
+  }
+  return links;
+}
+
+Value Memory::newTensor(Tensor content, Layout layout, std::vector<Link> links) {
+  Cell& cell = heap_.add(content, std::move(links));
+  cell.layout = layout;
+  return std::make_shared<TensorRef>(Place{&cell}, content, layout, cell.born);
+}
+
+Value Memory::newView(const TensorRef& base, View view, Tensor content, Layout layout) {
+  view.born = heap_.tick();
+  Place place = base.place;
+  place.views.push_back(std::make_shared<const View>(std::move(view)));
+  return std::make_shared<TensorRef>(std::move(place), content, layout, heap_.tick());
+}
+
+Value Memory::newBox(Value content, const c10::ClassType* type) {
+  return std::make_shared<Box>(heap_.add(std::move(content)), type);
+}
+
+Value Memory::newRunTimeList(Sequence sequence, std::vector<Link> links) {
+  return std::make_shared<RunTimeList>(sequence, heap_.add({}, std::move(links)));
+}
+
+Value Memory::lostTrack(Site writer) const {
+  return std::make_shared<Failed>(
+      "this write may or may not show in another value that is read later, and which it is cannot "
+      "be worked out; write to a copy (clone() or list()), or use the out-of-place operator",
+      writer);
+}
+
+Value Memory::attempt(const std::function<Value()>& compute) {
+  try {
+    return compute();
+  } catch (const Refusal& refusal) {
+    return findings_.unlisted(refusal.what(), refusal.neededOpset());
+  } catch (const ModelRaises& raised) {
+    return findings_.unlisted(raised.what());
+  }
+}
+
+const Cell* Memory::writtenSince(const Cell& cell, Stamp moment) const {
+  if (heap_.lastWrite() <= moment) return nullptr;
+  if (cell.version > moment) return &cell;
+  if (cell.links.empty()) return nullptr;
+  std::vector<const Cell*> pending = {&cell};
+  std::unordered_set<const Cell*> seen;
+  while (!pending.empty()) {
+    const Cell* next = pending.back();
+    pending.pop_back();
+    if (next->version > moment) return next;
+    for (const Link& link : next->links) {
+      if (seen.insert(link.target.cell).second) pending.push_back(link.target.cell);
+    }
+  }
+  return nullptr;
+}
+
+/// The content of a linked cell, now that the link's target has been written.
+Value Memory::follow(const Link& link, const Value& content, const Cell& written) {
+  if (!link.holds) return lostTrack(written.lastWriter);
+  return attempt([&]() -> Value {
+    const Scalar holds = link.holds();
+    if (holds.is(0)) return content;
+    Value base = read(*link.target.cell);
+    if (isFailed(base)) return base;
+    return guarded(holds, [&] { return replay(link.target, base.tensor()); }, content.tensor());
+  });
+}
+
+Value Memory::read(Cell& cell) {
+  Value content = cell.content;
+  bool stale = false;
+  for (const Link& link : cell.links) {
+    const Cell* written = writtenSince(*link.target.cell, cell.version);
+    if (written == nullptr || isFailed(content)) continue;
+    content = follow(link, content, *written);
+    cell.lastWriter = written->lastWriter;
+    stale = true;
+  }
+  if (stale) heap_.set(cell, content, heap_.lastWrite());
+  return content;
+}
+
+Value Memory::read(const TensorRef& tensor) {
+  Cell& cell = *tensor.place.cell;
+  if (tensor.place.views.empty()) return read(cell);
+  if (writtenSince(cell, tensor.valueFrom) == nullptr) return tensor.value;
+  Value base = read(cell);
+  if (isFailed(base)) return base;
+  return attempt([&] { return shapedLike(replay(tensor.place, base.tensor()), tensor.value); });
+}
+
+Value Memory::snapshot(const Value& value) {
+  if (const auto* tensor = value.as<TensorRef>()) return read(*tensor);
+  if (const auto* box = value.as<Box>(); box != nullptr && box->type == nullptr) {
+    return snapshot(read(*box->cell));
+  }
+  if (const auto* list = value.as<RunTimeList>()) {
+    const Value pool = read(*list->pool);
+    return isFailed(pool) ? pool : list->sequence;
+  }
+  if (value.items() == nullptr) return value;
+  Values items;
+  for (const Value& item : *value.items()) {
+    if (isFailed(items.emplace_back(snapshot(item)))) return items.back();
+  }
+  return {value.group(), std::move(items)};
+}
+
+void Memory::pushThrough(const Link& link, const Value& content) {
+  Cell& target = *link.target.cell;
+  if (!link.holds) {
+    write(target, lostTrack(findings_.site));
+    return;
+  }
+  const Value holds = attempt([&] { return link.holds(); });
+  if (!isFailed(holds) && holds.scalar().is(0)) return;
+  write(target, attempt([&]() -> Value {
+          const Value base = read(target);
+          for (const Value* part : {&holds, &content, &base}) {
+            if (isFailed(*part)) return *part;
+          }
+          const auto written = [&] {
+            return writeBack(link.target, base.tensor(), content.tensor());
+          };
+          return guarded(holds.scalar(), written, base.tensor());
+        }));
+}
+
+void Memory::write(Cell& cell, const Value& content) {
+  for (const Link& link : cell.links) pushThrough(link, content);
+  if (!cell.inputName.empty() && !isFailed(content)) {
+    findings_.warn(message("the model writes to its input '", cell.inputName,
+                           "'. The results account for that, but the caller's data will not "
+                           "change; return it if you need it"));
+  }
+  cell.lastWriter = findings_.site;
+  heap_.set(cell, content);
+}
+
+void Memory::write(const TensorRef& tensor, const Value& content) {
+  Cell& cell = *tensor.place.cell;
+  const Value base = tensor.place.views.empty() ? cell.firstContent : read(cell);
+  if (isFailed(content) || isFailed(base)) {
+    write(cell, isFailed(content) ? content : base);
+    return;
+  }
+  write(cell, attempt([&] {
+          const Tensor updated = shapedLike(content.tensor(), tensor.value);
+          return shapedLike(writeBack(tensor.place, base.tensor(), updated), cell.firstContent);
+        }));
+}
+
+}  // namespace jit2onnx

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "passes/program/findings.h"
+#include "passes/program/handles.h"
+#include "passes/program/heap.h"
+
+namespace jit2onnx {
+
+/// Reads and writes through views and links, so that every alias sees every write.
+/// Where an alias cannot be followed, reading gives a Failed value.
+class Memory {
+ public:
+  explicit Memory(Findings& findings) : findings_(findings) {}
+
+  Heap& heap() { return heap_; }
+  Findings& findings() { return findings_; }
+
+  Value newTensor(Tensor content, Layout layout, std::vector<Link> links = {});
+  Value newView(const TensorRef& base, View view, Tensor content, Layout layout);
+  Value newBox(Value content, const c10::ClassType* type = nullptr);
+  Value newRunTimeList(Sequence sequence, std::vector<Link> links);
+
+  Value read(Cell& cell);
+  Value read(const TensorRef& tensor);
+  /// What a rule sees of `value`: tensors and lists as they are now. Failed if any part is.
+  Value snapshot(const Value& value);
+
+  void write(Cell& cell, const Value& content);
+  /// `content` is a Tensor of the same dtype and shape, or Failed.
+  void write(const TensorRef& tensor, const Value& content);
+
+ private:
+  const Cell* writtenSince(const Cell& cell, Stamp moment) const;
+  Value follow(const Link& link, const Value& content, const Cell& written);
+  void pushThrough(const Link& link, const Value& content);
+  Value lostTrack(Site writer) const;
+  /// Gives a Failed value in place of a refusal.
+  Value attempt(const std::function<Value()>& compute);
+
+  Findings& findings_;
+  Heap heap_;
+};
+
+/// Applies the place's views to the content of its cell.
+Tensor replay(const Place& place, Tensor base);
+/// Unknown links to the memory of every tensor in `value`.
+std::vector<Link> linksTo(const Value& value);
+
+}  // namespace jit2onnx

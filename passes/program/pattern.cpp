@@ -1,0 +1,226 @@
+#include "passes/program/pattern.h"
+
+#include <utility>
+
+#include "symbolic/build/control.h"
+#include "symbolic/core/graph.h"
+
+namespace jit2onnx {
+namespace {
+
+// Past these, alternatives are no longer told apart at run time.
+constexpr size_t kMostCandidates = 32;
+constexpr size_t kMostOptions = 64;
+// Objects that refer to themselves have no end.
+constexpr int kDeepestNesting = 32;
+
+using Kind = Pattern::Kind;
+using Visit = std::function<void(const Place&, const std::vector<const Link*>&)>;
+
+void visitOrigins(const Place& place, const Boundary& boundary, std::vector<const Link*>& path,
+                  const Visit& visit) {
+  if (place.cell->born < boundary.start) {
+    visit(place, path);
+    return;
+  }
+  for (const Link& link : place.cell->links) {
+    if (!link.holds) continue;
+    Place next = link.target;
+    next.views.insert(next.views.end(), place.views.begin(), place.views.end());
+    path.push_back(&link);
+    visitOrigins(next, boundary, path, visit);
+    path.pop_back();
+  }
+}
+
+class Widening {
+ public:
+  Widening(Memory& memory, const Boundary& boundary) : memory_(memory), boundary_(boundary) {}
+
+  void include(Pattern& pattern, const Value& value) {
+    if (value.as<Undefined>() != nullptr) {
+      pattern.mayBeAbsent = true;
+      return;
+    }
+    if (!pattern.seen && isOutside(value)) pattern.same = value;
+    if (pattern.same && !identical(*pattern.same, value)) pattern.same.reset();
+    pattern.seen = true;
+    ++nesting_;
+    try {
+      require(nesting_ <= kDeepestNesting, "objects are nested more than ", kDeepestNesting, " deep");
+      includeByKind(pattern, value);
+    } catch (const Refusal& refusal) {
+      if (pattern.failure.isNone()) pattern.failure = memory_.findings().unlisted(refusal.what());
+    }
+    --nesting_;
+  }
+
+ private:
+  bool isOutside(const Value& value) const {
+    if (const auto* number = value.as<Scalar>()) return number->depth() <= boundary_.depth;
+    if (const auto* content = value.as<Tensor>()) {
+      return content->info().block->depth <= boundary_.depth;
+    }
+    if (const auto* tensor = value.as<TensorRef>()) return tensor->born < boundary_.start;
+    if (const auto* box = value.as<Box>()) return box->cell->born < boundary_.start;
+    return value.isNone() || value.as<std::string>() != nullptr || value.as<Opaque>() != nullptr;
+  }
+
+  /// Returns whether the pattern had no kind before.
+  static bool settle(Pattern& pattern, Kind kind) {
+    require(pattern.kind == kind || pattern.kind == Kind::Nothing,
+            "a value has different types on different paths; give it one type");
+    return std::exchange(pattern.kind, kind) == Kind::Nothing;
+  }
+
+  void includeType(Pattern& pattern, TensorType type) const {
+    type.container = TensorType::Container::None;
+    pattern.type = commonType(type, pattern.type.value_or(type), boundary_.depth);
+  }
+
+  static bool failed(Pattern& pattern, const Value& value) {
+    if (isFailed(value) && pattern.failure.isNone()) pattern.failure = value;
+    return isFailed(value);
+  }
+
+  void includeByKind(Pattern& pattern, const Value& value) {
+    if (failed(pattern, value)) return;
+    if (value.isNone() || value.as<Maybe>() != nullptr) {
+      pattern.mayBeNone = pattern.mayBeAbsent = true;
+      if (const auto* maybe = value.as<Maybe>()) includeByKind(pattern, maybe->value);
+    } else if (const auto* number = value.as<Scalar>()) {
+      settle(pattern, Kind::Number);
+      includeType(pattern, TensorType::of(number->dtype(), {}));
+    } else if (const auto* content = value.as<Tensor>()) {
+      settle(pattern, Kind::Content);
+      includeType(pattern, content->type());
+    } else if (const auto* tensor = value.as<TensorRef>()) {
+      includeTensor(pattern, *tensor);
+    } else if (const auto* box = value.as<Box>()) {
+      if (settle(pattern, Kind::Box)) pattern.classType = box->type;
+      require(pattern.classType == box->type, "an object has different classes on different paths");
+      pattern.items.resize(1);
+      suspect(pattern, *box->cell);
+      include(pattern.items[0], memory_.read(*box->cell));
+    } else if (const auto* list = value.as<RunTimeList>()) {
+      includeRunTimeList(pattern, *list);
+    } else if (value.items() != nullptr) {
+      includeItems(pattern, value);
+    } else if (const auto* oneOf = value.as<OneOf>()) {
+      for (const Value& option : oneOf->options) includeConstant(pattern, option);
+    } else {
+      includeConstant(pattern, value);
+    }
+  }
+
+  static void includeConstant(Pattern& pattern, const Value& value) {
+    settle(pattern, Kind::Constant);
+    const auto isIt = [&](const Value& option) { return identical(option, value); };
+    if (std::ranges::any_of(pattern.options, isIt)) return;
+    require(pattern.options.size() < kMostOptions, "a string is built up at run time");
+    pattern.options.push_back(value);
+  }
+
+  void includeTensor(Pattern& pattern, const TensorRef& tensor) {
+    settle(pattern, Kind::Tensor);
+    includeType(pattern, tensor.value.type());
+    pattern.layout = std::min(pattern.layout, tensor.layout);
+    failed(pattern, memory_.read(tensor));
+    if (!pattern.same) tensor.mayHaveTwin = true;
+
+    forEachOrigin(tensor.place, boundary_, [&](const Place& origin, const auto& /*path*/) {
+      if (std::ranges::find(pattern.candidates, origin) != pattern.candidates.end()) return;
+      // A view taken in one trip of a loop cannot be replayed in the next.
+      const bool replayable =
+          boundary_.kind == Boundary::Kind::Branch ||
+          (boundary_.kind == Boundary::Kind::Loop &&
+           std::ranges::all_of(origin.views, [&](const auto& view) { return view->born < boundary_.start; }));
+      if (replayable && pattern.candidates.size() < kMostCandidates) {
+        pattern.candidates.push_back(origin);
+      } else {
+        addCells(pattern.suspects, {origin.cell});
+      }
+    });
+    std::set<const Cell*> seen;
+    collect(pattern, *tensor.place.cell, true, seen);
+  }
+
+  /// Notes the inside cells that `cell` reaches, and the outside ones behind an unknown link.
+  void collect(Pattern& pattern, Cell& cell, bool certain, std::set<const Cell*>& seen) const {
+    if (cell.born < boundary_.start) {
+      if (!certain) addCells(pattern.suspects, {&cell});
+      return;
+    }
+    if (!certain && !seen.insert(&cell).second) return;
+    pattern.inside.insert(&cell);
+    for (const Link& link : cell.links) {
+      collect(pattern, *link.target.cell, certain && link.holds != nullptr, seen);
+    }
+  }
+
+  void suspect(Pattern& pattern, Cell& cell) const {
+    std::set<const Cell*> seen;
+    collect(pattern, cell, false, seen);
+  }
+
+  void includeRunTimeList(Pattern& pattern, const RunTimeList& list) {
+    settle(pattern, Kind::List);
+    pattern.lengthVaries = true;
+    pattern.element.resize(1);
+    Pattern& element = pattern.element[0];
+    const Tensor data = list.sequence.data;
+    settle(element, data.isSequence() ? Kind::Tensor : Kind::Number);
+    includeType(element, data.isSequence() ? data.type() : TensorType::of(data.dtype(), {}));
+    failed(element, memory_.read(*list.pool));
+    suspect(element, *list.pool);
+  }
+
+  void includeItems(Pattern& pattern, const Value& value) {
+    const Values& items = *value.items();
+    const bool isList = value.is(Value::Group::List);
+    const bool isDict = value.is(Value::Group::Dict);
+    if (settle(pattern, isList ? Kind::List : (isDict ? Kind::Dict : Kind::Tuple))) {
+      pattern.items.resize(items.size());
+    }
+    if (isList) {
+      pattern.lengthVaries |= pattern.items.size() != items.size();
+      pattern.element.resize(1);
+      for (const Value& item : items) includeElement(pattern.element[0], item);
+      if (pattern.lengthVaries) return;
+    }
+    constexpr auto kKeysDiffer =
+        "a dict has different keys on different paths; set every key beforehand";
+    require(pattern.items.size() == items.size(), isDict ? kKeysDiffer : "a tuple's length varies");
+    for (size_t i = 0; i < items.size(); ++i) {
+      include(pattern.items[i], items[i]);
+      require(!isDict || i % 2 == 1 || pattern.items[i].same, kKeysDiffer);
+    }
+  }
+
+  void includeElement(Pattern& element, const Value& item) {
+    if (item.as<Scalar>() != nullptr || item.as<TensorRef>() != nullptr || isFailed(item)) {
+      include(element, item);
+    } else if (element.failure.isNone()) {
+      element.failure = memory_.findings().unlisted(
+          "a list whose length depends on the input can hold only tensors or numbers; keep one "
+          "list for each field");
+    }
+  }
+
+  Memory& memory_;
+  const Boundary& boundary_;
+  int nesting_ = 0;
+};
+
+}  // namespace
+
+void Pattern::include(const Value& value, Memory& memory, const Boundary& boundary) {
+  Widening(memory, boundary).include(*this, value);
+}
+
+void forEachOrigin(const Place& place, const Boundary& boundary, const Visit& visit) {
+  std::vector<const Link*> path;
+  visitOrigins(place, boundary, path, visit);
+}
+
+}  // namespace jit2onnx

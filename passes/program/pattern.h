@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "passes/program/memory.h"
+
+namespace jit2onnx {
+
+/// The line between what exists before a branch or loop, and what is made inside it.
+struct Boundary {
+  enum class Kind : uint8_t { Branch, Loop, Call };
+  Kind kind;
+  Stamp start;
+  int depth;  // Of the block that holds the branch or loop.
+};
+
+/// What all the values that reach one place of a Join have in common. It only ever widens.
+struct Pattern {
+  enum class Kind : uint8_t { Nothing, Number, Content, Tensor, Box, Tuple, List, Dict, Constant };
+
+  Kind kind = Kind::Nothing;
+  bool seen = false;
+  /// The one value that arrives on every path, if it comes from outside.
+  std::optional<Value> same;
+  Value failure;
+  bool mayBeNone = false;
+  /// Whether some path brings nothing, so that a dummy must stand in.
+  bool mayBeAbsent = false;
+
+  std::optional<TensorType> type;
+  Layout layout = Layout::Contiguous;
+  const c10::ClassType* classType = nullptr;
+  std::vector<Pattern> items;
+  Values options;  // For constants that differ.
+
+  /// For a list, what all its elements have in common. It is used once the length varies.
+  std::vector<Pattern> element;
+  bool lengthVaries = false;
+
+  /// Outside places that it is on some paths. A flag for each passes through the join.
+  std::vector<Place> candidates;
+  /// Outside cells that it may share memory with, on paths that cannot be told.
+  std::vector<Cell*> suspects;
+  /// Inside cells that it reaches. Two patterns that reach the same one may alias each other.
+  std::set<const Cell*> inside;
+
+  /// Reads `value` in the memory's present state.
+  void include(const Value& value, Memory& memory, const Boundary& boundary);
+};
+
+/// Calls `visit` with each outside place that `place` may be, and the links that lead there.
+void forEachOrigin(const Place& place, const Boundary& boundary,
+                   const std::function<void(const Place&, const std::vector<const Link*>&)>& visit);
+
+}  // namespace jit2onnx

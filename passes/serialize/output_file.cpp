@@ -1,0 +1,56 @@
+#include "passes/serialize/output_file.h"
+
+#include <cerrno>
+#include <random>
+#include <utility>
+
+#include "jit2onnx/errors.h"
+#include "symbolic/core/refusal.h"
+
+namespace jit2onnx {
+
+namespace fs = std::filesystem;
+
+OutputFile::OutputFile(fs::path destination) : destination_(std::move(destination)) {
+  std::error_code ignored;
+  const fs::file_status status = fs::status(destination_, ignored);
+  if (fs::is_directory(status) || !destination_.has_filename()) fail(EISDIR);
+  if (fs::exists(status) && !fs::is_regular_file(status)) {
+    // A device or a pipe must be written to, not replaced.
+    file_ = std::fopen(destination_.c_str(), "wbe");
+  } else {
+    if (fs::exists(status)) destination_ = fs::canonical(destination_);  // Write through a link.
+    const fs::path name = destination_.parent_path() / message(".jit2onnx-", std::random_device()(), ".tmp");
+    file_ = std::fopen(name.c_str(), "wbxe");
+    if (file_ != nullptr) temporary_ = name;
+  }
+  if (file_ == nullptr) fail(errno);
+  if (fs::is_regular_file(status)) fs::permissions(temporary_, status.permissions(), ignored);
+}
+
+OutputFile::~OutputFile() {
+  if (file_ != nullptr) static_cast<void>(std::fclose(file_));
+  std::error_code ignored;
+  if (!temporary_.empty()) fs::remove(temporary_, ignored);
+}
+
+void OutputFile::fail(int code) const {
+  throw FileError(message("cannot write '", destination_.string(), "': ", std::generic_category().message(code)));
+}
+
+void OutputFile::write(std::string_view bytes) {
+  if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), file_) != bytes.size()) fail(errno);
+}
+
+void OutputFile::close() {
+  if (file_ != nullptr && std::fclose(std::exchange(file_, nullptr)) != 0) fail(errno);
+}
+
+void OutputFile::publish() {
+  close();
+  if (temporary_.empty()) return;
+  if (std::rename(temporary_.c_str(), destination_.c_str()) != 0) fail(errno);
+  temporary_.clear();
+}
+
+}  // namespace jit2onnx

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "jit2onnx/errors.h"
+#include "jit2onnx/options.h"
+
+namespace torch::jit {
+struct Module;
+}
+
+namespace jit2onnx {
+
+struct ExportOptions : Options {
+  std::string method = "forward";
+};
+
+struct ExportResult {
+  /// The ONNX model, if it was exported to memory.
+  std::string bytes;
+  std::vector<std::string> warnings;
+};
+
+/// Both leave the module as it is, may run on several threads at once, and throw an Error on
+/// failure. An existing file is then left as it was.
+ExportResult exportToFile(const torch::jit::Module& module, const std::filesystem::path& path,
+                          const ExportOptions& options);
+ExportResult exportToMemory(const torch::jit::Module& module, const ExportOptions& options);
+
+}  // namespace jit2onnx

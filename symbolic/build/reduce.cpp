@@ -1,0 +1,87 @@
+#include "symbolic/build/reduce.h"
+
+#include <algorithm>
+
+#include "symbolic/build/arithmetic.h"
+#include "symbolic/build/shapes.h"
+#include "symbolic/build/sizes.h"
+#include "symbolic/core/op.h"
+
+namespace jit2onnx {
+namespace {
+
+Tensor withNaNs(std::string_view type, Tensor x, const Ints& axes, bool keep) {
+  const Tensor result = reduce(type, x, axes, keep);
+  if (!isFloating(x.dtype()) || result.is(x)) return result;
+  return where(any(isNaN(x), axes, keep), kNaN, result);
+}
+
+}  // namespace
+
+Tensor reduce(std::string_view type, Tensor x, const Ints& axes, bool keep) {
+  if (axes.empty() || x.rank() == 0) return x;
+  Ints sorted;
+  for (const int64_t axis : axes) sorted.push_back(wrapAxis(axis, x.rank()));
+  std::ranges::sort(sorted);
+  return op(type, {x}, {{"axes", sorted}, {"keepdims", keep}});
+}
+
+Tensor sum(Tensor x, const Ints& axes, bool keep) { return reduce("ReduceSum", x, axes, keep); }
+
+Tensor mean(Tensor x, const Ints& axes, bool keep) {
+  // The mean of nothing is NaN in PyTorch, and undefined in ONNX.
+  const Size count = reducedCount(x, axes);
+  if (provablyPositive(count)) return reduce("ReduceMean", x, axes, keep);
+  return cast(sum(cast(x, mathType(x.dtype())), axes, keep) / count, x.dtype());
+}
+
+Tensor amax(Tensor x, const Ints& axes, bool keep) { return withNaNs("ReduceMax", x, axes, keep); }
+Tensor amin(Tensor x, const Ints& axes, bool keep) { return withNaNs("ReduceMin", x, axes, keep); }
+
+Tensor any(Tensor x, const Ints& axes, bool keep) {
+  if (axes.empty() || x.rank() == 0) return x;
+  // A sum, unlike a maximum, is defined over no elements at every opset.
+  return sum(cast(x, DType::Float32), axes, keep) > 0;
+}
+
+Tensor all(Tensor x, const Ints& axes, bool keep) { return ~any(~x, axes, keep); }
+
+Tensor argExtreme(Tensor x, int64_t axis, bool largest, bool keep) {
+  if (x.rank() == 0) return toTensor(Size(0));
+  const Attributes attributes = {{"axis", wrapAxis(axis, x.rank())}, {"keepdims", keep}};
+  const Tensor position = op(largest ? "ArgMax" : "ArgMin", {x}, attributes);
+  if (!isFloating(x.dtype())) return position;
+  const Tensor firstNaN = op("ArgMax", {cast(isNaN(x), DType::Float32)}, attributes);
+  return where(any(isNaN(x), {axis}, keep), firstNaN, position);
+}
+
+Tensor cumulativeSum(Tensor x, int64_t axis) {
+  return x.rank() == 0 ? x : op("CumSum", {x, toTensor(Size(wrapAxis(axis, x.rank())))});
+}
+
+Tensor softmax(Tensor x, int64_t axis, std::string_view type) {
+  if (!x.hasRank() && opset() >= 13) return op(type, {x}, {{"axis", axis}});
+  if (x.rank() == 0) return reshape(softmax(reshape(x, {1}), 0, type), {});
+  axis = wrapAxis(axis, x.rank());
+  if (opset() >= 13) return op(type, {x}, {{"axis", axis}});
+  // Earlier opsets normalize over all axes from `axis` on.
+  return transpose(op(type, {transpose(x, axis, -1)}, {{"axis", x.rank() - 1}}), axis, -1);
+}
+
+Ints allAxes(Tensor x) { return axisRange(0, x.rank()); }
+
+Ints reducedAxes(Call& call, Tensor x, std::string_view argument) {
+  Ints axes = call.has(argument) ? call.integers(argument) : Ints();
+  if (axes.empty() || x.rank() == 0) return allAxes(x);
+  for (int64_t& axis : axes) axis = wrapAxis(axis, x.rank());
+  std::ranges::sort(axes);
+  return axes;
+}
+
+Size reducedCount(Tensor x, const Ints& axes) {
+  Size count = 1;
+  for (const int64_t axis : axes) count = count * (x.rank() == 0 ? 1 : x.size(axis));
+  return count;
+}
+
+}  // namespace jit2onnx

@@ -1,0 +1,220 @@
+#include "symbolic/core/op.h"
+
+#include <set>
+
+#include "symbolic/core/builder.h"
+#include "symbolic/core/constant.h"
+#include "symbolic/core/kernel_dtypes.h"
+#include "symbolic/core/onnx_schema.h"
+#include "symbolic/core/refusal.h"
+
+namespace jit2onnx {
+namespace {
+
+using Dims = TensorType::Dims;
+
+bool broadcasts(std::string_view type) {
+  static const std::set<std::string_view> kTypes = {
+      "Add", "And",     "BitShift",       "BitwiseAnd", "BitwiseOr",   "BitwiseXor", "Div",
+      "Equal", "Greater", "GreaterOrEqual", "Less",       "LessOrEqual", "Max",        "Mean",
+      "Min", "Mod",     "Mul",            "Or",         "Pow",         "Sub",        "Sum",
+      "Where", "Xor"};
+  return kTypes.contains(type);
+}
+
+/// Refuses, naming the lowest opset at which `works` holds, if there is one.
+template <typename Test>
+[[noreturn]] void refuseAtThisOpset(const std::string& type, const std::string& reason,
+                                    Test works) {
+  for (int later = opset() + 1; later <= kNewestOpset; ++later) {
+    const OnnxSchema* schema = findOnnxSchema(type, later);
+    if (schema != nullptr && works(*schema, later)) {
+      throw Refusal(message(reason, " before opset ", later), later);
+    }
+  }
+  refuse(reason);
+}
+
+const OnnxSchema& schemaOf(const Node& node) {
+  if (const OnnxSchema* schema = findOnnxSchema(node.type, opset())) return *schema;
+  refuseAtThisOpset(node.type, "ONNX has no " + node.type,
+                    [](const OnnxSchema&, int) { return true; });
+}
+
+Tensor asInput(const Attribute& attribute, const OnnxSchema::Parameter& parameter,
+               const OnnxSchema& schema, const Node& node) {
+  if (const auto* ints = std::get_if<Ints>(&attribute.content)) return constant(*ints);
+  if (const auto* tensor = std::get_if<Tensor>(&attribute.content)) return *tensor;
+  if (const auto* integer = std::get_if<int64_t>(&attribute.content)) {
+    return constant(*integer, DType::Int64);
+  }
+  if (const auto* reals = std::get_if<std::vector<double>>(&attribute.content)) {
+    return constant(*reals, DType::Float32);
+  }
+  const bool likeData = parameter.typeVariable == schema.input(0).typeVariable;
+  return constant(std::get<double>(attribute.content),
+                  likeData ? node.inputs.at(0).dtype() : DType::Float32);
+}
+
+void respellAttributes(Node& node, const OnnxSchema& schema) {
+  std::erase_if(node.attributes, [&](const Attribute& attribute) {
+    if (schema.hasAttribute(attribute.name)) return false;
+    const auto input =
+        std::ranges::find(schema.inputs, attribute.name, &OnnxSchema::Parameter::name);
+    if (input == schema.inputs.end()) {
+      refuseAtThisOpset(
+          node.type, message("ONNX's ", node.type, " has no '", attribute.name, "'"),
+          [&](const OnnxSchema& later, int) { return later.hasAttribute(attribute.name); });
+    }
+    const auto position = static_cast<size_t>(input - schema.inputs.begin());
+    node.inputs.resize(std::max(node.inputs.size(), position + 1));
+    node.inputs[position] = asInput(attribute, *input, schema, node);
+    return true;
+  });
+  while (!node.inputs.empty() && !node.inputs.back()) node.inputs.pop_back();
+}
+
+Tensor castTo(Tensor x, DType dtype) { return op("Cast", {x}, {{"to", dtype}}); }
+
+/// Casts the inputs whose dtype the target lacks. Returns the dtype to cast back to, by variable.
+std::map<std::string, DType> widenInputs(Node& node, const OnnxSchema& schema) {
+  std::map<std::string, DType> original;
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    Tensor& input = node.inputs[i];
+    if (!input) continue;
+    const DType dtype = input.dtype();
+    const auto runIn = [&](const OnnxSchema& version, int at) -> std::optional<DType> {
+      const auto wide = dtypeToRunIn(node.type, version, version.input(i), dtype, at);
+      const bool castable = node.type != "Cast" && !input.isSequence() &&
+                            !node.type.starts_with("Sequence") && node.type != "SplitToSequence";
+      return wide == dtype || castable ? wide : std::nullopt;
+    };
+    const std::optional<DType> wide = runIn(schema, opset());
+    if (!wide) {
+      const char* owner = schema.input(i).dtypes.contains(dtype) ? "ONNX Runtime's " : "ONNX's ";
+      refuseAtThisOpset(node.type, message(owner, node.type, " does not take ", dtype), runIn);
+    }
+    if (*wide == dtype) continue;
+    original.emplace(schema.input(i).typeVariable, dtype);
+    input = castTo(input, *wide);
+  }
+  return original;
+}
+
+void appendToKey(std::string& key, int64_t value) { appendKey(key, value); }
+void appendToKey(std::string& key, double value) { appendKey(key, value); }
+void appendToKey(std::string& key, const std::string& text) { (key += text) += '\0'; }
+void appendToKey(std::string& key, Tensor tensor) {
+  appendKey(key, tensor ? tensor.info().id : -1);
+}
+void appendToKey(std::string& key, const std::optional<Size>& size) {
+  appendKey(key, size.value_or(-1));
+}
+template <typename T>
+void appendToKey(std::string& key, const std::vector<T>& values) {
+  appendKey(key, values.size());
+  for (const T& value : values) appendToKey(key, value);
+}
+void appendToKey(std::string& key, const TensorType& type) {
+  appendKey(key, type.dtype);
+  if (type.dims) appendToKey(key, *type.dims);
+}
+
+std::string keyOf(const Node& node, size_t outputCount) {
+  std::string key;
+  appendToKey(key, node.type);
+  appendKey(key, outputCount);
+  appendToKey(key, node.inputs);
+  for (const Attribute& attribute : node.attributes) {
+    appendToKey(key, attribute.name);
+    std::visit([&](const auto& value) { appendToKey(key, value); }, attribute.content);
+  }
+  return key;
+}
+
+/// Replaces inferred sizes by those that the rule knows. A contradiction is a fault in the rule.
+void refine(TensorType& type, Dims given, const Node& node) {
+  if (type.dims) {
+    require(type.dims->size() == given.size(), "the rule and ONNX disagree on the rank of ",
+            node.type);
+    for (size_t axis = 0; axis < given.size(); ++axis) {
+      const std::optional<Size>& inferred = (*type.dims)[axis];
+      std::optional<Size>& size = given[axis];
+      require(!size || !inferred || !size->known() || !inferred->known() || size == inferred,
+              "the rule and ONNX disagree on axis ", axis, " of ", node.type);
+      if (!size || (inferred && inferred->known())) size = inferred;
+    }
+  }
+  type.dims = std::move(given);
+}
+
+Tensors emitChecked(Node node, size_t outputCount, const std::vector<Dims>& dims) {
+  const OnnxSchema& schema = schemaOf(node);
+  respellAttributes(node, schema);
+  const std::map<std::string, DType> narrow = widenInputs(node, schema);
+
+  std::vector<TensorType> types = schema.infer(node, outputCount);
+  if (broadcasts(node.type) && std::ranges::all_of(node.inputs, &Tensor::hasRank)) {
+    Shape shape;
+    for (const Tensor& input : node.inputs) shape = broadcast(shape, input.shape());
+    types[0] = TensorType::of(types[0].dtype, shape);
+  }
+  for (size_t i = 0; i < dims.size(); ++i) refine(types.at(i), dims[i], node);
+
+  Node& stored = builder().append(std::move(node));
+  Tensors outputs;
+  for (const TensorType& type : types) builder().addOutput(stored, type);
+  for (size_t i = 0; i < outputCount; ++i) {
+    const Tensor output = folded(stored, i);
+    const auto back = narrow.find(schema.output(i).typeVariable);
+    outputs.push_back(back == narrow.end() ? output : castTo(output, back->second));
+  }
+  return outputs;
+}
+
+}  // namespace
+
+Tensors multiOp(std::string_view type, Tensors inputs, Attributes attributes, size_t outputs,
+                const std::vector<Dims>& dims) {
+  Node node = {std::string(type), std::move(inputs), std::move(attributes)};
+  if (isRandomOperator(type)) return emitChecked(std::move(node), outputs, dims);
+  std::string key = keyOf(node, outputs);
+  appendToKey(key, dims);
+  return builder().shared(std::move(key),
+                          [&] { return emitChecked(std::move(node), outputs, dims); });
+}
+
+Tensor op(std::string_view type, Tensors inputs, Attributes attributes) {
+  return multiOp(type, std::move(inputs), std::move(attributes), 1)[0];
+}
+
+Tensor shapedOp(std::string_view type, Tensors inputs, Attributes attributes, const Shape& shape) {
+  return multiOp(type, std::move(inputs), std::move(attributes), 1,
+                 {Dims(shape.begin(), shape.end())})[0];
+}
+
+Tensor assumeShape(Tensor x, const Shape& shape) {
+  if (x.hasRank() && (x.shape() == shape || allKnown(x.shape()))) return x;
+  return shapedOp("Identity", {x}, {}, shape);
+}
+
+bool isRandomOperator(std::string_view type) {
+  return type.starts_with("Random") || type == "Multinomial" || type == "Bernoulli" ||
+         type == "Dropout";
+}
+
+int opset() { return builder().settings().opset; }
+
+void needOpset(int lowest, std::string_view what) {
+  if (opset() < lowest) throw Refusal(message(what, " needs opset ", lowest), lowest);
+}
+
+bool supports(std::string_view type, DType dtype) {
+  const OnnxSchema* schema = findOnnxSchema(std::string(type), opset());
+  return schema != nullptr &&
+         dtypeToRunIn(type, *schema, schema->input(type == "Where" ? 1 : 0), dtype, opset());
+}
+
+bool nanGuards() { return builder().settings().nanGuards; }
+
+}  // namespace jit2onnx

@@ -1,0 +1,62 @@
+#include "symbolic/core/registry.h"
+
+#include <algorithm>
+
+namespace jit2onnx {
+
+Rule& Rule::since(int opset) {
+  lowestOpset = opset;
+  return *this;
+}
+
+Rule& Rule::promote(std::vector<std::string> arguments) {
+  promoted = std::move(arguments);
+  return *this;
+}
+
+Rule& Rule::promoteToFloat(std::vector<std::string> arguments) {
+  promotesToFloat = true;
+  return promote(std::move(arguments));
+}
+
+Rule& Rule::aliases(Aliasing kind, WriteBack cheaperWriteBack) {
+  aliasing = kind;
+  writeBack = std::move(cheaperWriteBack);
+  return *this;
+}
+
+Rule& Rule::pointwise() {
+  layout = ResultLayout::LikeInputs;
+  return *this;
+}
+
+Rule& Rule::contiguous() {
+  layout = ResultLayout::Contiguous;
+  return *this;
+}
+
+Rule& Rule::readsTypeOf(std::vector<std::string> arguments) {
+  typeOnly = std::move(arguments);
+  return *this;
+}
+
+Rule& Registry::add(const std::string& name, Symbolic symbolic) {
+  return tensorRules_[name].emplace_back(Rule{std::move(symbolic)});
+}
+
+Rule& Registry::addForNumbers(const std::string& name, Symbolic symbolic) {
+  return numberRules_[name].emplace_back(Rule{std::move(symbolic)});
+}
+
+const Rule* Registry::find(const std::string& name, const std::string& overload, bool onNumbers,
+                           int opset) const {
+  const Rules& rules = onNumbers ? numberRules_ : tensorRules_;
+  auto found = rules.find(name + "." + overload);
+  if (found == rules.end()) found = rules.find(name);
+  if (found == rules.end()) return nullptr;
+  return &*std::ranges::max_element(found->second, {}, [&](const Rule& rule) {
+    return rule.lowestOpset <= opset ? rule.lowestOpset : -rule.lowestOpset;
+  });
+}
+
+}  // namespace jit2onnx

@@ -1,0 +1,79 @@
+#include "symbolic/rule.h"
+
+namespace jit2onnx {
+namespace {
+
+/// A fill value alone decides the dtype as a Python number does.
+DType defaultType(const Scalar& value) { return isFloating(value.dtype()) ? DType::Float32 : value.dtype(); }
+
+/// Registers `name`, `name_like` and `new_name`. Without a value, the call has a `fill_value`.
+void addFilled(Registry& rules, const std::string& name, std::optional<Scalar> fixed) {
+  const auto valueOf = [=](Call& call) { return fixed ? *fixed : call.scalar("fill_value"); };
+  rules.add("aten::" + name, [=](Call& call) {
+    const Scalar value = valueOf(call);
+    return full(call.sizes("size"), value, call.dtypeOr(fixed ? DType::Float32 : defaultType(value)));
+  }).contiguous();
+  rules.add("aten::" + name + "_like", [=](Call& call) {
+    const Tensor x = call.tensor("self");
+    return fullLike(x, valueOf(call), call.dtypeOr(x.dtype()));
+  }).readsTypeOf({"self"}).pointwise();
+  rules.add("aten::new_" + name, [=](Call& call) {
+    return full(call.sizes("size"), valueOf(call), call.dtypeOr(call.tensor("self").dtype()));
+  }).readsTypeOf({"self"}).contiguous();
+}
+
+Tensor range(Call& call) {
+  const Scalar start = call.has("start") ? call.scalar("start") : 0;
+  const Scalar step = call.has("step") ? call.scalar("step") : 1;
+  const Scalar end = call.scalar("end");
+  if (!isFloating(start.dtype()) && !isFloating(end.dtype()) && !isFloating(step.dtype())) {
+    const Size count = max(ceilDiv(end.size() - start.size(), step.size()), 0);
+    return cast((arange(count) * step) + start, call.dtypeOr(DType::Int64));
+  }
+  const DType dtype = call.dtypeOr(DType::Float32);
+  require(isFloating(dtype), "an integer range with fractional bounds is not supported");
+  const Size count = toSize(ceil((end.tensor(DType::Float64) - start) / step));
+  return cast((cast(arange(count), DType::Float64) * step) + start, dtype);
+}
+
+std::optional<DType> elementType(const Value& data) {
+  if (const auto* sequence = data.as<Sequence>()) return sequence->data.dtype();
+  if (data.items() == nullptr) return data.scalar().dtype();
+  return data.items()->empty() ? std::nullopt : elementType(data.items()->front());
+}
+
+Tensor fromNested(const Value& data, DType dtype) {
+  if (const auto* sequence = data.as<Sequence>()) return cast(sequence->data, dtype);
+  if (data.items() == nullptr) return data.scalar().tensor(dtype);
+  Tensors rows;
+  for (const Value& item : *data.items()) rows.push_back(fromNested(item, dtype));
+  return rows.empty() ? full({0}, 0, dtype) : stack(rows, 0);
+}
+
+Tensor tensor(Call& call) {
+  const Value& data = call.value(0);
+  const std::optional<DType> element = elementType(data);
+  require(element || call.has("dtype"), "the dtype of an empty list must be given");
+  const DType inferred = element == DType::Float64 ? DType::Float32 : element.value_or(DType::Float32);
+  return fromNested(data, call.dtypeOr(inferred));
+}
+
+}  // namespace
+
+void addFactories(Registry& rules) {
+  addFilled(rules, "zeros", 0);
+  addFilled(rules, "empty", 0);
+  addFilled(rules, "ones", 1);
+  addFilled(rules, "full", std::nullopt);
+  rules.add("aten::arange", range).contiguous();
+  rules.add("aten::tensor", tensor).contiguous();
+  rules.add("aten::as_tensor", tensor).contiguous();
+  rules.add("aten::scalar_tensor", [](Call& call) { return call.scalar("s").tensor(call.dtypeOr(DType::Float32)); }).contiguous();
+  rules.add("aten::zero", [](Call& call) { return fullLike(call.tensor("self"), 0, call.tensor("self").dtype()); }).readsTypeOf({"self"});
+  rules.add("aten::fill", [](Call& call) {
+    const Tensor x = call.tensor("self");
+    return expandLike(asTensor(call.value("value"), x.dtype()), x);
+  }).readsTypeOf({"self"});
+}
+
+}  // namespace jit2onnx

@@ -1,0 +1,86 @@
+// What a program asks about a tensor, or about how it is being run.
+
+#include "symbolic/rule.h"
+
+namespace jit2onnx {
+namespace {
+
+Tensor subject(Call& call) { return call.value(0).tensor(); }
+
+Value size(Call& call) {
+  const Tensor x = subject(call);
+  if (!call.has("dim")) return x.hasRank() ? Value(x.shape()) : Sequence{shapeOf(x)};
+  if (x.hasRank() && call.scalar("dim").known()) return x.size(call.integer("dim"));
+  return max(toSize(select(shapeOf(x), 0, call.size("dim"))), 0);
+}
+
+Value rank(Call& call) {
+  const Tensor x = subject(call);
+  return x.hasRank() ? x.rank() : shapeOf(x).size(0);
+}
+
+Value isSameSize(Call& call) {
+  const Tensor x = subject(call);
+  const Tensor y = call.tensor("other");
+  Scalar same = x.rank() == y.rank();
+  for (int64_t i = 0; !same.is(0) && i < x.rank(); ++i) same = both(same, isEqual(x.size(i), y.size(i)));
+  return same;
+}
+
+/// For what does not depend on the argument: the export stands for dense CPU inference.
+Symbolic always(Value answer) {
+  return [answer = std::move(answer)](Call& call) {
+    for (size_t i = 0; i < call.argumentCount(); ++i) call.value(i);
+    return answer;
+  };
+}
+
+template <typename Function>
+Symbolic ofDType(Function function) {
+  return [=](Call& call) -> Value { return function(subject(call).dtype()); };
+}
+
+void addTypeQueries(Registry& rules) {
+  const auto add = [&](const char* name, Symbolic symbolic) {
+    rules.add(name, std::move(symbolic)).readsTypeOf({"self", "a", "t", "other"});
+  };
+  add("aten::size", size);
+  add("aten::sym_size", size);
+  add("aten::dim", rank);
+  add("aten::len", [](Call& call) { return subject(call).size(0); });
+  add("aten::numel", [](Call& call) { return elementCount(subject(call)); });
+  add("aten::is_same_size", isSameSize);
+  add("prim::dtype", ofDType([](DType dtype) { return static_cast<int>(dtype); }));
+  add("aten::is_floating_point", ofDType(isFloating));
+  add("aten::is_complex", ofDType(isComplex));
+  add("aten::is_signed", ofDType([](DType dtype) { return !isUnsigned(dtype); }));
+  add("aten::element_size", ofDType(byteSize));
+  add("prim::itemsize", ofDType(byteSize));
+  add("prim::layout", always(0));
+  add("prim::is_cpu", always(true));
+  for (const char* name : {"prim::is_cuda", "prim::is_xpu", "prim::is_mps", "prim::is_xla", "prim::is_meta",
+                           "prim::is_mkldnn", "prim::is_sparse", "prim::is_sparse_csr", "prim::is_quantized",
+                           "prim::is_nested", "prim::requires_grad"}) {
+    add(name, always(false));
+  }
+}
+
+}  // namespace
+
+void addQueries(Registry& rules) {
+  addTypeQueries(rules);
+  for (const char* name : {"aten::item", "aten::Int", "aten::Float", "aten::Bool", "aten::IntImplicit", "aten::FloatImplicit",
+                           "aten::ScalarImplicit", "aten::_local_scalar_dense", "aten::is_nonzero"}) {
+    rules.add(name, [](Call& call) { return Scalar::of(subject(call)); });
+  }
+  rules.add("prim::NumToTensor", [](Call& call) { return call.scalar("a").tensor(); }).contiguous();
+  rules.add("aten::result_type", [](Call& call) { return static_cast<int>(commonType({call.value(0), call.value(1)})); });
+  for (const char* name : {"aten::is_grad_enabled", "aten::is_autocast_enabled", "aten::is_autocast_cpu_enabled", "aten::has_torch_function"}) {
+    rules.addForNumbers(name, always(false));
+  }
+  rules.addForNumbers("aten::set_grad_enabled", always({}));
+  rules.addForNumbers("aten::_assert_scalar", always({}));
+  rules.add("aten::_assert_async", always({}));
+}
+
+}  // namespace jit2onnx
