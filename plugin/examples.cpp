@@ -10,40 +10,50 @@ namespace {
 using Path = std::vector<std::string>;
 using Items = std::vector<std::pair<std::string, c10::IValue>>;
 
-std::string keyText(const c10::IValue& key) { return key.isString() ? key.toStringRef() : message(key); }
+std::string keyText(const c10::IValue& key) {
+  return key.isString() ? key.toStringRef() : message(key);
+}
 
 Items itemsOf(const c10::IValue& value, const c10::TypePtr& type) {
   Items items;
   if (value.isGenericDict()) {
-    for (const auto& entry : value.toGenericDict()) items.emplace_back(keyText(entry.key()), entry.value());
+    for (const auto& entry : value.toGenericDict())
+      items.emplace_back(keyText(entry.key()), entry.value());
     return items;
   }
   const auto tuple = type->cast<c10::TupleType>();
   const auto fields = tuple ? tuple->names() : std::nullopt;
-  for (const c10::IValue& item : value.isList() ? value.toListRef() : value.toTupleRef().elements().asArrayRef()) {
+  for (const c10::IValue& item :
+       value.isList() ? value.toListRef() : value.toTupleRef().elements().asArrayRef()) {
     const size_t index = items.size();
     if (type->kind() != c10::TypeKind::DictType) {
-      items.emplace_back(fields && index < fields->size() ? (*fields)[index] : std::to_string(index), item);
+      items.emplace_back(
+          fields && index < fields->size() ? (*fields)[index] : std::to_string(index), item);
     } else if (item.isTuple() && item.toTupleRef().size() == 2) {
       items.emplace_back(keyText(item.toTupleRef().elements()[0]), item.toTupleRef().elements()[1]);
     } else {
-      throw UsageError("the model takes a " + type->annotation_str() + ", and the example is not a dict");
+      throw UsageError("the model takes a " + type->annotation_str() +
+                       ", and the example is not a dict");
     }
   }
   return items;
 }
 
 InputSpec leafLike(const c10::IValue& value, const std::string& name) {
-  if (value.isInt() || value.isDouble() || value.isBool()) return InputSpec::number(name, value.toScalar().type());
+  if (value.isInt() || value.isDouble() || value.isBool())
+    return InputSpec::number(name, value.toScalar().type());
   if (!value.isTensor()) return InputSpec::fixed(name, value);
   const at::Tensor& tensor = value.toTensor();
   if (tensor.is_nested() || tensor.layout() != at::kStrided) {
-    throw UsageError("'" + name + "' is a nested or sparse tensor, and only dense ones are supported");
+    throw UsageError("'" + name +
+                     "' is a nested or sparse tensor, and only dense ones are supported");
   }
-  return InputSpec::tensor(name, tensor.scalar_type(), {tensor.sizes().begin(), tensor.sizes().end()});
+  return InputSpec::tensor(name, tensor.scalar_type(),
+                           {tensor.sizes().begin(), tensor.sizes().end()});
 }
 
-void describe(const c10::IValue& value, c10::TypePtr type, const Path& path, std::vector<InputSpec>& specs) {
+void describe(const c10::IValue& value, c10::TypePtr type, const Path& path,
+              std::vector<InputSpec>& specs) {
   if (const auto optional = type->cast<c10::OptionalType>()) type = optional->getElementType();
   const auto parts = type->containedTypes();
   const bool hasItems = value.isTuple() || value.isList() || value.isGenericDict();
@@ -55,7 +65,9 @@ void describe(const c10::IValue& value, c10::TypePtr type, const Path& path, std
   for (size_t i = 0; i < items.size(); ++i) {
     Path inner = path;
     inner.push_back(items[i].first);
-    describe(items[i].second, type->kind() == c10::TypeKind::DictType ? parts[1] : parts[i % parts.size()], inner, specs);
+    describe(items[i].second,
+             type->kind() == c10::TypeKind::DictType ? parts[1] : parts[i % parts.size()], inner,
+             specs);
   }
 }
 
@@ -65,23 +77,28 @@ torch::jit::Method methodOf(const torch::jit::Module& module, const std::string&
   if (const auto method = module.find_method(name)) return *method;
   std::vector<std::string> names;
   for (const torch::jit::Method& method : module.get_methods()) names.push_back(method.name());
-  throw UsageError(message("the module has no method '", name, "'; it has: ", names.empty() ? "none" : c10::Join(", ", names)));
+  throw UsageError(message("the module has no method '", name,
+                           "'; it has: ", names.empty() ? "none" : c10::Join(", ", names)));
 }
 
-std::vector<InputSpec> specsLike(const torch::jit::Method& method, c10::ArrayRef<c10::IValue> examples,
+std::vector<InputSpec> specsLike(const torch::jit::Method& method,
+                                 c10::ArrayRef<c10::IValue> examples,
                                  const std::vector<std::string>& names) {
   const auto parameters = c10::ArrayRef(method.function().getSchema().arguments()).slice(1);
   if (examples.size() > parameters.size()) {
-    throw UsageError(message(examples.size(), " example arguments were given, and '", method.name(), "' takes ", parameters.size()));
+    throw UsageError(message(examples.size(), " example arguments were given, and '", method.name(),
+                             "' takes ", parameters.size()));
   }
   std::vector<InputSpec> specs;
-  for (size_t i = 0; i < examples.size(); ++i) describe(examples[i], parameters[i].type(), {parameters[i].name()}, specs);
+  for (size_t i = 0; i < examples.size(); ++i)
+    describe(examples[i], parameters[i].type(), {parameters[i].name()}, specs);
   size_t used = 0;
   for (InputSpec& spec : specs) {
     if (spec.kind != InputSpec::Kind::Fixed && used < names.size()) spec.name = names[used++];
   }
   if (used < names.size()) {
-    throw UsageError(message(names.size(), " input names were given, and the model has ", used, used == 1 ? " input" : " inputs"));
+    throw UsageError(message(names.size(), " input names were given, and the model has ", used,
+                             used == 1 ? " input" : " inputs"));
   }
   return specs;
 }
@@ -89,10 +106,12 @@ std::vector<InputSpec> specsLike(const torch::jit::Method& method, c10::ArrayRef
 std::string spelling(const InputSpec& spec) {
   if (spec.kind == InputSpec::Kind::Fixed) return message(spec.name, "=", *spec.value);
   if (spec.kind == InputSpec::Kind::Number) {
-    return spec.name + (spec.dtype == at::kBool ? ":bool" : (spec.dtype == at::kLong ? ":int" : ":float"));
+    return spec.name +
+           (spec.dtype == at::kBool ? ":bool" : (spec.dtype == at::kLong ? ":int" : ":float"));
   }
   std::vector<std::string> axes;
-  for (const Axis& axis : spec.shape) axes.push_back(std::visit([](const auto& size) { return message(size); }, axis));
+  for (const Axis& axis : spec.shape)
+    axes.push_back(std::visit([](const auto& size) { return message(size); }, axis));
   return message(spec.name, ":", fromTorch(spec.dtype), "[", c10::Join(",", axes), "]");
 }
 

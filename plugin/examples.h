@@ -12,7 +12,8 @@ torch::jit::Method methodOf(const torch::jit::Module& module, const std::string&
 /// Specs with the dtypes and sizes of example arguments. Numbers become run-time inputs, and
 /// strings and None are fixed. `names` are for the first few ONNX inputs.
 /// A list may be given as a tuple, and a dict as a tuple of pairs.
-std::vector<InputSpec> specsLike(const torch::jit::Method& method, c10::ArrayRef<c10::IValue> examples,
+std::vector<InputSpec> specsLike(const torch::jit::Method& method,
+                                 c10::ArrayRef<c10::IValue> examples,
                                  const std::vector<std::string>& names);
 
 /// The spec as the command line spells it.

@@ -14,7 +14,8 @@ struct LoweredMethod {
 LoweredMethod lowerMethod(const torch::jit::Module& module, const ExportOptions& options) {
   const torch::jit::Method method = methodOf(module, options.method);
   LoweredMethod lowered = {method.graph()->copy(), {}};
-  lowered.lowering = lower(*lowered.graph, &module, options, &method.function().getSchema(), builtInRules());
+  lowered.lowering =
+      lower(*lowered.graph, &module, options, &method.function().getSchema(), builtInRules());
   return lowered;
 }
 

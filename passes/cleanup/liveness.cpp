@@ -31,7 +31,8 @@ void Liveness::visit(Tensor tensor) {
   }
   if (node == nullptr) {
     const Node* loop = info.block->owner;
-    if (loop != nullptr && info.position >= kLoopLimits) need(loop->outputs[info.position - kLoopLimits]);
+    if (loop != nullptr && info.position >= kLoopLimits)
+      need(loop->outputs[info.position - kLoopLimits]);
     return;
   }
   nodes_.insert(node);
@@ -39,7 +40,8 @@ void Liveness::visit(Tensor tensor) {
     need(node->inputs[0]);
     for (const Block* side : node->blocks) need(side->outputs[info.position]);
   } else if (node->type == "Loop") {
-    for (const size_t i : {size_t{0}, size_t{1}, kLoopLimits + info.position}) need(node->inputs[i]);
+    for (const size_t i : {size_t{0}, size_t{1}, kLoopLimits + info.position})
+      need(node->inputs[i]);
     for (const size_t i : {size_t{0}, 1 + info.position}) need(node->blocks[0]->outputs[i]);
   } else {
     for (const Tensor& input : node->inputs) need(input);

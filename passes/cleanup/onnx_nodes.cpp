@@ -28,7 +28,9 @@ void shareEqual(jit::Block& block, Seen& seen) {
   std::vector<jit::Node*> added;
   for (auto it = block.nodes().begin(); it != block.nodes().end(); ++it) {
     for (jit::Block* inner : it->blocks()) shareEqual(*inner, seen);
-    if (!it->kind().is_onnx() || !it->blocks().empty() || isRandomOperator(it->kind().toUnqualString())) continue;
+    if (!it->kind().is_onnx() || !it->blocks().empty() ||
+        isRandomOperator(it->kind().toUnqualString()))
+      continue;
     const auto [earlier, isNew] = seen.insert(*it);
     if (isNew) {
       added.push_back(*it);

@@ -21,7 +21,9 @@ Archive::Archive(std::filesystem::path path) : path_(std::move(path)) {
 std::vector<c10::IValue> Archive::tracedInputs(const std::string& method) const {
   caffe2::serialize::PyTorchStreamReader reader(path_.string());
   if (!reader.hasRecord("traced_inputs.pkl")) return {};
-  const auto byMethod = torch::jit::readArchiveAndTensors("traced_inputs", "", "", std::nullopt, std::nullopt, at::kCPU, reader).toGenericDict();
+  const auto byMethod = torch::jit::readArchiveAndTensors("traced_inputs", "", "", std::nullopt,
+                                                          std::nullopt, at::kCPU, reader)
+                            .toGenericDict();
   const auto found = byMethod.find(method);
   return found == byMethod.end() ? std::vector<c10::IValue>() : found->value().toListRef().vec();
 }

@@ -37,11 +37,13 @@ bool fills(const InputSpec& spec, const c10::Argument& parameter) {
 std::optional<int64_t> integerIn(const std::string& text) {
   int64_t value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(value)
+                                                                  : std::nullopt;
 }
 
 /// Which specs go to each parameter: by name if they all name parameters, and otherwise in order.
-std::vector<Specs> assign(std::span<const c10::Argument> parameters, const std::vector<InputSpec>& specs) {
+std::vector<Specs> assign(std::span<const c10::Argument> parameters,
+                          const std::vector<InputSpec>& specs) {
   const auto named = [&](const InputSpec& spec) {
     const auto isIt = [&](const c10::Argument& parameter) { return fills(spec, parameter); };
     return static_cast<size_t>(std::ranges::find_if(parameters, isIt) - parameters.begin());
@@ -81,13 +83,17 @@ class Binder {
   Value bind(const c10::TypePtr& declared, const Specs& specs, size_t level) {
     const InputSpec& first = *specs[0];
     const c10::TypePtr type = withoutOptional(declared);
-    if (specs.size() == 1 && (first.path.size() <= level || !isContainer(type))) return leaf(declared, first);
-    if (!isContainer(type)) reject("'", first.name, "' and '", specs[1]->name, "' fill the same argument");
+    if (specs.size() == 1 && (first.path.size() <= level || !isContainer(type)))
+      return leaf(declared, first);
+    if (!isContainer(type))
+      reject("'", first.name, "' and '", specs[1]->name, "' fill the same argument");
 
     std::vector<std::pair<std::string, Specs>> items;
     for (const InputSpec* spec : specs) {
-      if (spec->path.size() <= level) reject("'", spec->name, "' is given both whole and item by item");
-      auto item = std::ranges::find(items, spec->path[level], [](const auto& i) { return i.first; });
+      if (spec->path.size() <= level)
+        reject("'", spec->name, "' is given both whole and item by item");
+      auto item =
+          std::ranges::find(items, spec->path[level], [](const auto& i) { return i.first; });
       if (item == items.end()) item = items.emplace(item, spec->path[level], Specs());
       item->second.push_back(spec);
     }
@@ -100,13 +106,14 @@ class Binder {
       return box({Value::Group::Dict, std::move(values)}, first);
     }
     if (type->kind() == Kind::TupleType && items.size() != parts.size()) {
-      reject("'", first.name, "' belongs to a ", type->annotation_str(), ", which needs ", parts.size(),
-             " items and has ", items.size());
+      reject("'", first.name, "' belongs to a ", type->annotation_str(), ", which needs ",
+             parts.size(), " items and has ", items.size());
     }
     for (const size_t index : order(items, type)) {
       values.push_back(bind(parts[values.size() % parts.size()], items[index].second, level + 1));
     }
-    return type->kind() == Kind::TupleType ? tuple(std::move(values)) : box(list(std::move(values)), first);
+    return type->kind() == Kind::TupleType ? tuple(std::move(values))
+                                           : box(list(std::move(values)), first);
   }
 
  private:
@@ -119,7 +126,8 @@ class Binder {
     for (size_t position = 0; position < items.size(); ++position) {
       for (size_t i = 0; i < items.size(); ++i) {
         const std::string& label = items[i].first;
-        if (label == std::to_string(position) || (fields && label == (*fields)[position])) found.push_back(i);
+        if (label == std::to_string(position) || (fields && label == (*fields)[position]))
+          found.push_back(i);
       }
       if (found.size() != position + 1) {
         found.resize(items.size());
@@ -134,7 +142,8 @@ class Binder {
     if (type->kind() == Kind::StringType) return text;
     const std::optional<int64_t> number = integerIn(text);
     if (type->kind() != Kind::IntType || !number) {
-      reject("'", spec.name, "' needs a key of type ", type->annotation_str(), ", and str and int keys are supported");
+      reject("'", spec.name, "' needs a key of type ", type->annotation_str(),
+             ", and str and int keys are supported");
     }
     return *number;
   }
@@ -145,18 +154,21 @@ class Binder {
     return value;
   }
 
-  static c10::IValue coerced(const c10::IValue& value, const c10::TypePtr& declared, const InputSpec& spec) {
+  static c10::IValue coerced(const c10::IValue& value, const c10::TypePtr& declared,
+                             const InputSpec& spec) {
     const c10::TypePtr type = withoutOptional(declared);
     if (value.type()->isSubtypeOf(*declared)) return value;
     if (value.isInt() && type->kind() == Kind::FloatType) return static_cast<double>(value.toInt());
     if ((value.isList() || value.isTuple()) && isContainer(type)) {
-      const auto items = value.isList() ? value.toListRef() : value.toTupleRef().elements().asArrayRef();
+      const auto items =
+          value.isList() ? value.toListRef() : value.toTupleRef().elements().asArrayRef();
       if (type->kind() == Kind::DictType && items.empty()) {
         return c10::impl::GenericDict(type->containedType(0), type->containedType(1));
       }
       if (type->kind() == Kind::ListType) {
         c10::impl::GenericList list(type->containedType(0));
-        for (const c10::IValue& item : items) list.push_back(coerced(item, type->containedType(0), spec));
+        for (const c10::IValue& item : items)
+          list.push_back(coerced(item, type->containedType(0), spec));
         return list;
       }
     }
@@ -171,17 +183,21 @@ class Binder {
   }
 
   Value leaf(const c10::TypePtr& declared, const InputSpec& spec) {
-    if (spec.kind == InputSpec::Kind::Fixed) return ivalues_.literal(coerced(*spec.value, declared, spec));
+    if (spec.kind == InputSpec::Kind::Fixed)
+      return ivalues_.literal(coerced(*spec.value, declared, spec));
     if (spec.kind == InputSpec::Kind::Number) {
-      const c10::IValue example = spec.dtype == at::kBool ? c10::IValue(false)
-                                  : spec.dtype == at::kLong ? c10::IValue(0) : c10::IValue(0.0);
+      const c10::IValue example = spec.dtype == at::kBool   ? c10::IValue(false)
+                                  : spec.dtype == at::kLong ? c10::IValue(0)
+                                                            : c10::IValue(0.0);
       const DType dtype = fromTorch(coerced(example, declared, spec).toScalar().type());
       return Scalar::of(input(spec, TensorType::of(dtype, {})));
     }
     if (!c10::TensorType::get()->isSubtypeOf(*declared)) {
-      reject("'", spec.name, "' is a tensor, and the model takes a ", declared->annotation_str(), " there; ",
-             isContainer(declared) ? message("give its items, as in '", spec.name, ".0:float32[n]'")
-                                   : message("write '", spec.name, ":int' or '", spec.name, "=VALUE'"));
+      reject("'", spec.name, "' is a tensor, and the model takes a ", declared->annotation_str(),
+             " there; ",
+             isContainer(declared)
+                 ? message("give its items, as in '", spec.name, ".0:float32[n]'")
+                 : message("write '", spec.name, ":int' or '", spec.name, "=VALUE'"));
     }
     Value tensor = memory_.newTensor(inputTensor(spec), Layout::Contiguous);
     tensor.as<TensorRef>()->place.cell->inputName = spec.name;
@@ -190,7 +206,8 @@ class Binder {
 
   Tensor inputTensor(const InputSpec& spec) {
     const DType dtype = fromTorch(spec.dtype);
-    if (isComplex(dtype)) reject("'", spec.name, "' is complex; pass torch.view_as_real of it instead");
+    if (isComplex(dtype))
+      reject("'", spec.name, "' is complex; pass torch.view_as_real of it instead");
     TensorType::Dims dims;
     for (const Axis& axis : spec.shape) {
       if (const auto* size = std::get_if<int64_t>(&axis)) {
@@ -198,14 +215,16 @@ class Binder {
         dims.emplace_back(*size);
       } else {
         const auto known = interface_.axes.find(std::get<std::string>(axis));
-        dims.push_back(known == interface_.axes.end() ? std::nullopt : std::optional(known->second));
+        dims.push_back(known == interface_.axes.end() ? std::nullopt
+                                                      : std::optional(known->second));
       }
     }
     const Tensor tensor = input(spec, {dtype, dims});
     for (size_t i = 0; i < dims.size(); ++i) {
       if (dims[i]) continue;
       // One name may stand twice in this very shape.
-      const auto named = interface_.axes.emplace(std::get<std::string>(spec.shape[i]), tensor.shape()[i]);
+      const auto named =
+          interface_.axes.emplace(std::get<std::string>(spec.shape[i]), tensor.shape()[i]);
       tensor.info().shape[i] = tensor.info().type.dims.value()[i].emplace(named.first->second);
     }
     return tensor;
@@ -241,8 +260,9 @@ Values bindArguments(std::span<const c10::Argument> parameters, const std::vecto
   Values arguments;
   for (size_t i = 0; i < parameters.size(); ++i) {
     const c10::Argument& parameter = parameters[i];
-    arguments.push_back(assigned[i].empty() ? ivalues.literal(parameter.default_value().value_or(c10::IValue()))
-                                            : binder.bind(parameter.type(), assigned[i], 1));
+    arguments.push_back(assigned[i].empty()
+                            ? ivalues.literal(parameter.default_value().value_or(c10::IValue()))
+                            : binder.bind(parameter.type(), assigned[i], 1));
   }
   return arguments;
 }

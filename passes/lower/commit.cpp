@@ -26,7 +26,8 @@ class Committer {
       : interface_(interface), graph_(graph), values_(builder().tensorCount()) {
     for (const Port& output : interface.outputs) liveness_.mark(output.tensor);
     liveness_.unfoldRepeatedWeights();
-    for (const auto& [name, size] : interface.axes) lowering_.axisNames.emplace(symbolOf(size), name);
+    for (const auto& [name, size] : interface.axes)
+      lowering_.axisNames.emplace(symbolOf(size), name);
     for (const Port& input : interface.inputs) nameAxes(input);
     for (const Port& output : interface.outputs) nameAxes(output);
   }
@@ -68,7 +69,8 @@ class Committer {
     c10::SymbolicShape shape;
     if (type.dims) {
       std::vector<c10::ShapeSymbol> symbols;
-      for (const auto& size : *type.dims) symbols.push_back(size ? symbolOf(*size) : c10::ShapeSymbol::newSymbol());
+      for (const auto& size : *type.dims)
+        symbols.push_back(size ? symbolOf(*size) : c10::ShapeSymbol::newSymbol());
       shape = symbols;
     }
     c10::TypePtr tensor = c10::TensorType::create(toTorch(type.dtype), at::kCPU, shape,
@@ -131,7 +133,8 @@ class Committer {
   void addOutput(Tensor tensor, jit::Block& block) {
     jit::Value* value = valueOf(tensor);
     // The value may have been reached through assumeShape, and so have a better type here.
-    if (value->node()->kind() != c10::prim::Param && value->node()->owningBlock() == &block) value->setType(typeOf(tensor.type()));
+    if (value->node()->kind() != c10::prim::Param && value->node()->owningBlock() == &block)
+      value->setType(typeOf(tensor.type()));
     block.registerOutput(value);
   }
 
@@ -143,7 +146,8 @@ class Committer {
     addNodes(draft, block);
     const size_t skipped = draft.outputs.size() - owner.outputs.size();
     for (size_t i = 0; i < draft.outputs.size(); ++i) {
-      if (i < skipped || liveness_.isLive(owner.outputs[i - skipped])) addOutput(draft.outputs[i], block);
+      if (i < skipped || liveness_.isLive(owner.outputs[i - skipped]))
+        addOutput(draft.outputs[i], block);
     }
   }
 

@@ -32,7 +32,8 @@ bool hasLargeTensor(const Value& value) {
 
 std::string firstWeightName(const Values& snapshots) {
   std::string name;
-  anyTensor(tuple(snapshots), [&](Tensor x) { return !(name = x.info().constant->weightName).empty(); });
+  anyTensor(tuple(snapshots),
+            [&](Tensor x) { return !(name = x.info().constant->weightName).empty(); });
   return name;
 }
 
@@ -83,8 +84,10 @@ Values Dispatcher::run(torch::jit::Node& node, const Values& arguments) {
     return results;
   } catch (const Refusal& refusal) {
     const auto earlier = std::ranges::find_if(arguments, isFailed);
-    const bool isConsequence = earlier != arguments.end() && refusal.what() != std::string(kUnsupported);
-    failed = isConsequence ? *earlier : memory_.findings().unlisted(refusal.what(), refusal.neededOpset());
+    const bool isConsequence =
+        earlier != arguments.end() && refusal.what() != std::string(kUnsupported);
+    failed = isConsequence ? *earlier
+                           : memory_.findings().unlisted(refusal.what(), refusal.neededOpset());
   } catch (const FailedInput& input) {
     failed = input.failed;
   }
@@ -96,14 +99,16 @@ Values Dispatcher::run(torch::jit::Node& node, const Values& arguments) {
 }
 
 /// Spoils whatever the operator would have written.
-Value Dispatcher::failure(const Operation* operation, const Values& arguments, const Value& failed) {
+Value Dispatcher::failure(const Operation* operation, const Values& arguments,
+                          const Value& failed) {
   if (operation == nullptr || operation->schema->returns().empty()) memory_.findings().fatal = true;
   if (operation == nullptr) return failed;
   for (const size_t position : operation->written) {
     if (const auto* tensor = arguments[position].as<TensorRef>()) {
       memory_.write(*tensor, failed);
       // It may have changed the tensor's shape too.
-      if (operation->rule == nullptr || operation->aliasing != Aliasing::Fresh || !operation->isInPlace) {
+      if (operation->rule == nullptr || operation->aliasing != Aliasing::Fresh ||
+          !operation->isInPlace) {
         memory_.findings().fatal = true;
       }
     } else {
@@ -115,14 +120,17 @@ Value Dispatcher::failure(const Operation* operation, const Values& arguments, c
 
 std::optional<Value> Dispatcher::onContainer(const Operation& operation, Values arguments) {
   const std::string& name = operation.signature.name;
-  if (name == "aten::dict" && (arguments.empty() || !operation.signature.overload.starts_with("Dict"))) {
+  if (name == "aten::dict" &&
+      (arguments.empty() || !operation.signature.overload.starts_with("Dict"))) {
     Values entries;
     const Value pairs = arguments.empty() ? list({}) : memory_.read(*arguments[0].as<Box>()->cell);
     if (isFailed(pairs)) throw FailedInput(pairs);
-    for (const Value& pair : pairs.elements()) setEntry(entries, pair.items()->at(0), pair.items()->at(1));
+    for (const Value& pair : pairs.elements())
+      setEntry(entries, pair.items()->at(0), pair.items()->at(1));
     return memory_.newBox({Value::Group::Dict, std::move(entries)});
   }
-  if (name == "aten::mul" && operation.signature.overload == "right_") std::swap(arguments[0], arguments[1]);
+  if (name == "aten::mul" && operation.signature.overload == "right_")
+    std::swap(arguments[0], arguments[1]);
   const Box* box = arguments.empty() ? nullptr : arguments[0].as<Box>();
   if (box == nullptr || box->type != nullptr) return std::nullopt;
   const Value content = memory_.read(*box->cell);
@@ -139,7 +147,8 @@ Values Dispatcher::snapshots(const Operation& operation, const Values& arguments
     const bool isOut = !operation.isInPlace && std::ranges::count(operation.targets, position) > 0;
     const bool typeOnly =
         isOut || (tensor != nullptr && operation.rule != nullptr &&
-                  std::ranges::count(operation.rule->typeOnly, operation.signature.arguments.at(position)) > 0);
+                  std::ranges::count(operation.rule->typeOnly,
+                                     operation.signature.arguments.at(position)) > 0);
     now.push_back(typeOnly && tensor != nullptr ? tensor->value : memory_.snapshot(argument));
     if (!isFailed(now.back())) continue;
     if (operation.rule == nullptr && !operation.onNumbers) {
@@ -179,7 +188,8 @@ Value Dispatcher::compute(torch::jit::Node& node, const Operation& operation, Ca
   const bool known = operation.foldable && (rule == nullptr || rule->typeOnly.empty()) &&
                      std::ranges::all_of(call.arguments(), IValues::isKnown);
   if (known && (operation.onNumbers || rule == nullptr)) return fold(node, operation, call);
-  require(rule != nullptr, operation.onNumbers ? "it needs values that are known at export time" : kUnsupported);
+  require(rule != nullptr,
+          operation.onNumbers ? "it needs values that are known at export time" : kUnsupported);
 
   // The rule goes first, as it tells how large the result is without computing it.
   Call original = known ? call : Call(operation.signature, {});
@@ -217,7 +227,8 @@ Value Dispatcher::fold(torch::jit::Node& node, const Operation& operation, Call&
     const auto* torchError = dynamic_cast<const c10::Error*>(&error);
     const std::string why = torchError != nullptr ? torchError->msg() : error.what();
     // A failed assertion of LibTorch's own would be our fault, and says nothing of the model.
-    if (operation.onNumbers && why.find("INTERNAL ASSERT") == std::string::npos) throw ModelRaises(why);
+    if (operation.onNumbers && why.find("INTERNAL ASSERT") == std::string::npos)
+      throw ModelRaises(why);
     refuse("PyTorch cannot compute it: ", why);
   }
   if (!operation.written.empty()) call.replace(0, ivalues_.result(first, {}));
@@ -260,8 +271,9 @@ Value Dispatcher::store(const Operation& operation, const Call& call, const Valu
       // Whether a resized tensor keeps its storage is up to the allocator.
       Cell& storage = *target.place.cell;
       rebind(target, memory_.newTensor(content, Layout::Unknown));
-      memory_.write(storage, memory_.findings().unlisted(
-                                 "this may resize its `out` tensor, another view of which is read later"));
+      memory_.write(storage,
+                    memory_.findings().unlisted(
+                        "this may resize its `out` tensor, another view of which is read later"));
     }
     targets.push_back(arguments[position]);
   }

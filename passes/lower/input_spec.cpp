@@ -55,7 +55,8 @@ c10::IValue parseLiteral(const std::string& text, const std::string& literal) {
                 torch::jit::nativeResolver(), nullptr);
     return unit.get_function("value")({});
   } catch (const std::exception&) {
-    reject(text, "'" + literal + "' is not a literal, such as 5, 0.5, True, None, 'text' or [1, 2]");
+    reject(text,
+           "'" + literal + "' is not a literal, such as 5, 0.5, True, None, 'text' or [1, 2]");
   }
 }
 
@@ -65,8 +66,8 @@ InputSpec parse(const std::string& text) {
   }
   const size_t equals = text.find('=');
   std::smatch parts;
-  const bool typed = std::regex_match(
-      text, parts, std::regex(R"((.*):\s*([\w.]+)\s*(?:\[([^\[\]]*)\])?\s*)"));
+  const bool typed =
+      std::regex_match(text, parts, std::regex(R"((.*):\s*([\w.]+)\s*(?:\[([^\[\]]*)\])?\s*)"));
   if (!typed && equals == std::string::npos) {
     reject(text, "expected NAME:DTYPE[DIM,...], NAME:int or NAME=VALUE");
   }

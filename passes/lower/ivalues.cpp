@@ -20,14 +20,17 @@ Value mapItems(const c10::IValue& value, Convert convert) {
   Values items;
   if (value.isGenericDict()) {
     for (const auto& entry : value.toGenericDict()) {
-      const std::string key = entry.key().isString() ? entry.key().toStringRef() : message(entry.key());
+      const std::string key =
+          entry.key().isString() ? entry.key().toStringRef() : message(entry.key());
       items.push_back(convert(entry.key(), key));
       items.push_back(convert(entry.value(), key));
     }
     return {Value::Group::Dict, std::move(items)};
   }
-  const auto source = value.isTuple() ? value.toTupleRef().elements().asArrayRef() : value.toListRef();
-  for (const c10::IValue& item : source) items.push_back(convert(item, std::to_string(items.size())));
+  const auto source =
+      value.isTuple() ? value.toTupleRef().elements().asArrayRef() : value.toListRef();
+  for (const c10::IValue& item : source)
+    items.push_back(convert(item, std::to_string(items.size())));
   return {value.isTuple() ? Value::Group::Tuple : Value::Group::List, std::move(items)};
 }
 
@@ -138,8 +141,8 @@ Value IValues::result(const c10::IValue& value, const std::string& weightName) {
   if (std::optional<Value> simple = plain(value)) return *simple;
   if (value.isTensor()) return constant(value.toTensor(), weightName);
   if (!hasItems(value)) return opaque(value);
-  return mapItems(value,
-                  [&](const c10::IValue& item, const std::string&) { return result(item, weightName); });
+  return mapItems(
+      value, [&](const c10::IValue& item, const std::string&) { return result(item, weightName); });
 }
 
 Cell& IValues::attribute(const Opaque& object, const std::string& name) {

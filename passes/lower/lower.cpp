@@ -29,9 +29,11 @@ void findParameters(Request& request, const c10::FunctionSchema* schema) {
     throw UsageError("the graph reads from its module, so that module must be given too");
   }
   for (size_t i = request.takesSelf ? 1 : 0; i < inputs.size(); ++i) {
-    const std::string name = inputs[i]->hasDebugName() ? inputs[i]->debugNameBase() : message("input", i);
+    const std::string name =
+        inputs[i]->hasDebugName() ? inputs[i]->debugNameBase() : message("input", i);
     // A traced graph's types hold the example's sizes, which do not bind the export.
-    const c10::Argument declared = schema != nullptr ? schema->arguments().at(i) : c10::Argument(name, inputs[i]->type());
+    const c10::Argument declared =
+        schema != nullptr ? schema->arguments().at(i) : c10::Argument(name, inputs[i]->type());
     request.parameters.push_back(declared.cloneWithType(c10::unshapedType(declared.type())));
   }
 }
@@ -43,7 +45,8 @@ class Attempt {
       : builder_({opset, request.options.target == Target::OnnxRuntime, request.options.nanGuards}),
         walk_(request.rules) {
     Findings& findings = walk_.findings();
-    const Value self = request.module == nullptr ? Value() : walk_.ivalues().module(request.module->_ivalue());
+    const Value self =
+        request.module == nullptr ? Value() : walk_.ivalues().module(request.module->_ivalue());
     const auto call = [&](Interface& interface) {
       Values arguments = bindArguments(request.parameters, request.options.inputs, walk_.memory(),
                                        walk_.ivalues(), interface);
@@ -55,7 +58,8 @@ class Attempt {
       return;
     } catch (const ModelRaises& raised) {
       findings.list(std::make_shared<Failed>(
-          message("the model raises for inputs of these types and shapes: ", raised.what()), findings.raisedAt));
+          message("the model raises for inputs of these types and shapes: ", raised.what()),
+          findings.raisedAt));
     } catch (const Refusal& refusal) {
       findings.fail(refusal);
     }
@@ -92,7 +96,8 @@ class Attempt {
 std::string opsetAdvice(const Request& request, int opset) {
   for (int tried = request.options.opset; opset > tried;) {
     Attempt attempt(request, opset);
-    if (attempt.succeeded()) return message("The lowest opset that converts this model is ", opset, ".");
+    if (attempt.succeeded())
+      return message("The lowest opset that converts this model is ", opset, ".");
     tried = std::exchange(opset, attempt.neededOpset());
   }
   return {};

@@ -23,14 +23,34 @@ std::string functionalName(std::string name) {
 
 /// Whether the result depends on more than the arguments' values.
 bool isImpure(const c10::FunctionSchema& schema) {
-  static const std::set<std::string_view> kNames = {
-      "aten::as_strided", "aten::as_strided_copy", "aten::as_strided_scatter",
-      "aten::_reshape_alias", "aten::stride", "aten::sym_stride", "aten::storage_offset",
-      "aten::is_contiguous", "aten::is_set_to", "aten::from_file", "aten::save", "aten::seed",
-      "aten::manual_seed", "aten::initial_seed", "aten::Generator", "aten::hash",
-      "aten::is_grad_enabled", "aten::set_grad_enabled", "aten::is_autocast_enabled",
-      "aten::is_autocast_cpu_enabled", "aten::backward", "aten::grad", "prim::grad", "prim::id",
-      "prim::TimePoint", "prim::AddStatValue", "prim::IgnoredPythonOp", "prim::PythonOp"};
+  static const std::set<std::string_view> kNames = {"aten::as_strided",
+                                                    "aten::as_strided_copy",
+                                                    "aten::as_strided_scatter",
+                                                    "aten::_reshape_alias",
+                                                    "aten::stride",
+                                                    "aten::sym_stride",
+                                                    "aten::storage_offset",
+                                                    "aten::is_contiguous",
+                                                    "aten::is_set_to",
+                                                    "aten::from_file",
+                                                    "aten::save",
+                                                    "aten::seed",
+                                                    "aten::manual_seed",
+                                                    "aten::initial_seed",
+                                                    "aten::Generator",
+                                                    "aten::hash",
+                                                    "aten::is_grad_enabled",
+                                                    "aten::set_grad_enabled",
+                                                    "aten::is_autocast_enabled",
+                                                    "aten::is_autocast_cpu_enabled",
+                                                    "aten::backward",
+                                                    "aten::grad",
+                                                    "prim::grad",
+                                                    "prim::id",
+                                                    "prim::TimePoint",
+                                                    "prim::AddStatValue",
+                                                    "prim::IgnoredPythonOp",
+                                                    "prim::PythonOp"};
   const std::string& name = schema.name();
   if (kNames.contains(name) || name.find("empty") != std::string::npos) return true;
   if (!name.starts_with("aten::") && !name.starts_with("prim::")) return true;
@@ -40,7 +60,8 @@ bool isImpure(const c10::FunctionSchema& schema) {
 
 bool equalsDefault(const Value& value, const c10::IValue& fallback) {
   if (const auto* number = value.as<Scalar>()) {
-    if (fallback.isList()) return fallback.toListRef().size() == 1 && equalsDefault(value, fallback.toListRef()[0]);
+    if (fallback.isList())
+      return fallback.toListRef().size() == 1 && equalsDefault(value, fallback.toListRef()[0]);
     return fallback.isScalar() && number->is(fallback.toScalar().toDouble());
   }
   if (const auto* text = value.as<std::string>()) {
@@ -55,8 +76,8 @@ bool equalsDefault(const Value& value, const c10::IValue& fallback) {
 /// Arguments that say where and how PyTorch computes, and not what.
 bool isIrrelevant(const std::string& name, const Value& value) {
   static const std::set<std::string_view> kNames = {
-      "device",        "pin_memory",    "non_blocking", "requires_grad", "memory_format",
-      "cudnn_enabled", "cudnn_enable",  "benchmark",    "deterministic", "allow_tf32"};
+      "device",        "pin_memory",   "non_blocking", "requires_grad", "memory_format",
+      "cudnn_enabled", "cudnn_enable", "benchmark",    "deterministic", "allow_tf32"};
   return kNames.contains(name) || (name == "layout" && equalsDefault(value, at::kStrided));
 }
 

@@ -45,8 +45,9 @@ bool matches(const Value& value, const c10::TypePtr& type, Memory& memory) {
   if (type->kind() == Kind::AnyType) return true;
   if (type->kind() == Kind::OptionalType || type->kind() == Kind::UnionType) {
     if (value.isNone()) return c10::NoneType::get()->isSubtypeOf(*type);
-    return std::ranges::any_of(type->containedTypes(),
-                               [&](const c10::TypePtr& part) { return matches(value, part, memory); });
+    return std::ranges::any_of(type->containedTypes(), [&](const c10::TypePtr& part) {
+      return matches(value, part, memory);
+    });
   }
   if (const auto* opaque = value.as<Opaque>()) return opaque->value->type()->isSubtypeOf(*type);
   if (const auto* box = value.as<Box>()) {
@@ -55,7 +56,8 @@ bool matches(const Value& value, const c10::TypePtr& type, Memory& memory) {
     if (isFailed(content)) throw FailedInput(content);
     const bool isDict = content.is(Value::Group::Dict);
     if (type->kind() == Kind::AnyListType) return !isDict;
-    return type->kind() == (isDict ? Kind::DictType : Kind::ListType) && itemsMatch(content, type, memory);
+    return type->kind() == (isDict ? Kind::DictType : Kind::ListType) &&
+           itemsMatch(content, type, memory);
   }
   if (value.items() != nullptr) {
     return type->kind() == Kind::AnyTupleType ||
@@ -78,7 +80,8 @@ Value nestedList(Tensor x, Memory& memory) {
   const Size length = x.size(0);
   if (x.rank() == 1 && !provablyAtMost(length, kLongestSpelledList)) {
     const DType dtype = isFloating(x.dtype()) ? DType::Float64 : DType::Int64;
-    return memory.newBox(memory.newRunTimeList({x.dtype() == DType::Bool ? x : cast(x, dtype)}, {}));
+    return memory.newBox(
+        memory.newRunTimeList({x.dtype() == DType::Bool ? x : cast(x, dtype)}, {}));
   }
   require(length.known() && provablyAtMost(length, kLongestSpelledList),
           "a list of lists must have a fixed length of at most ", kLongestSpelledList);
@@ -146,8 +149,10 @@ Values constantChunk(torch::jit::Node& node, const Value& tensor, Memory& memory
     }
     return tuple({chunks.begin(), chunks.end()});
   }};
-  Call call(kSignature, {contentOf(tensor, memory), node.i(c10::attr::chunks), node.i(c10::attr::dim)});
-  return placeResult(kRule.symbolic(call), Aliasing::View, &kRule, call, {tensor}, memory).elements();
+  Call call(kSignature,
+            {contentOf(tensor, memory), node.i(c10::attr::chunks), node.i(c10::attr::dim)});
+  return placeResult(kRule.symbolic(call), Aliasing::View, &kRule, call, {tensor}, memory)
+      .elements();
 }
 
 Value toList(const Value& tensor, Memory& memory) {

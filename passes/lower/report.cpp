@@ -25,7 +25,8 @@ void addTracedLines(const std::string& stack, std::vector<SourceLine>& lines) {
   std::istringstream text(stack);
   std::smatch parts;
   for (std::string line; std::getline(text, line);) {
-    if (line.size() < 1000 && std::regex_match(line, parts, kFrame)) lines.push_back({parts[1], parts[2], ""});
+    if (line.size() < 1000 && std::regex_match(line, parts, kFrame))
+      lines.push_back({parts[1], parts[2], ""});
   }
 }
 
@@ -40,8 +41,9 @@ void addLines(const torch::jit::SourceRange& compiled, std::vector<SourceLine>& 
   std::string code = source->get_line(line).str();
   code.erase(0, code.find_first_not_of(" \t"));
   code.erase(code.find_last_not_of("\r\n ") + 1);
-  lines.push_back({source->filename().value_or("<string>"),
-                   std::to_string(source->lineno_to_source_lineno(line) + (source->filename() ? 0 : 1)), code});
+  lines.push_back(
+      {source->filename().value_or("<string>"),
+       std::to_string(source->lineno_to_source_lineno(line) + (source->filename() ? 0 : 1)), code});
 }
 
 /// The innermost line that is the model's own, rather than one of PyTorch's layers.

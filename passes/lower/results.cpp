@@ -12,14 +12,18 @@ namespace {
 
 Tensor asOptional(Tensor x, const Scalar& present) {
   needOpset(16, "a result that may be None");
-  require(x.type().container == TensorType::Container::None,
-          "a result that may be None cannot hold a list of run-time length, or another such result");
+  require(
+      x.type().container == TensorType::Container::None,
+      "a result that may be None cannot hold a list of run-time length, or another such result");
   return ifElse(
       present, [&] { return Tensors{op("Optional", {x})}; },
-      [&] { return Tensors{op("Optional", {}, {{"type", TensorType{x.dtype(), x.type().dims}}})}; })[0];
+      [&] {
+        return Tensors{op("Optional", {}, {{"type", TensorType{x.dtype(), x.type().dims}}})};
+      })[0];
 }
 
-void flatten(const Value& value, const std::string& name, Memory& memory, std::vector<Port>& ports) {
+void flatten(const Value& value, const std::string& name, Memory& memory,
+             std::vector<Port>& ports) {
   if (isFailed(value)) throw FailedInput(value);
   if (value.isNone()) return;
   if (const auto* box = value.as<Box>()) {
@@ -27,7 +31,8 @@ void flatten(const Value& value, const std::string& name, Memory& memory, std::v
   } else if (const auto* maybe = value.as<Maybe>()) {
     const size_t first = ports.size();
     flatten(maybe->value, name, memory, ports);
-    for (Port& port : std::span(ports).subspan(first)) port.tensor = asOptional(port.tensor, maybe->present);
+    for (Port& port : std::span(ports).subspan(first))
+      port.tensor = asOptional(port.tensor, maybe->present);
   } else if (const Values* items = value.items()) {
     const size_t step = value.is(Value::Group::Dict) ? 2 : 1;
     for (size_t i = 0; i < items->size(); i += step) {
@@ -41,10 +46,12 @@ void flatten(const Value& value, const std::string& name, Memory& memory, std::v
     const Tensor data = sequence->data;
     ports.push_back({name, data.isSequence() ? data : splitToSequence(data, 0).data});
   } else {
-    require(value.as<Tensor>() != nullptr || value.as<Scalar>() != nullptr,
-            "the model returns a string, an enum or a module; ONNX outputs are tensors and numbers");
+    require(
+        value.as<Tensor>() != nullptr || value.as<Scalar>() != nullptr,
+        "the model returns a string, an enum or a module; ONNX outputs are tensors and numbers");
     const Tensor x = value.as<Tensor>() != nullptr ? value.tensor() : value.scalar().tensor();
-    require(!isComplex(x.dtype()), "the model returns a complex tensor; return torch.view_as_real of it");
+    require(!isComplex(x.dtype()),
+            "the model returns a complex tensor; return torch.view_as_real of it");
     ports.push_back({name, x});
   }
 }
@@ -52,21 +59,25 @@ void flatten(const Value& value, const std::string& name, Memory& memory, std::v
 void applyNames(const Options& options, Interface& interface, Findings& findings) {
   std::vector<Port>& outputs = interface.outputs;
   if (options.outputNames.size() > outputs.size()) {
-    throw UsageError(message(options.outputNames.size(), " output names were given, and the model has ",
-                             outputs.size(), outputs.size() == 1 ? " output" : " outputs"));
+    throw UsageError(message(options.outputNames.size(),
+                             " output names were given, and the model has ", outputs.size(),
+                             outputs.size() == 1 ? " output" : " outputs"));
   }
   for (size_t i = 0; i < options.outputNames.size(); ++i) outputs[i].name = options.outputNames[i];
   for (const auto& [name, axes] : options.outputAxes) {
     const auto output = std::ranges::find(outputs, name, &Port::name);
-    if (output == outputs.end()) throw UsageError(message("no input or output is named '", name, "'"));
+    if (output == outputs.end())
+      throw UsageError(message("no input or output is named '", name, "'"));
     if (!output->tensor.hasRank()) continue;
     const int64_t rank = output->tensor.rank();
     for (const auto& [axis, axisName] : axes) {
-      if (axis < -rank || axis >= rank) throw UsageError(message("output '", name, "' has no axis ", axis));
+      if (axis < -rank || axis >= rank)
+        throw UsageError(message("output '", name, "' has no axis ", axis));
       // Each size has one name and each name one size, as equal names promise equal sizes.
       const Size size = output->tensor.size(axis);
       const auto isIt = [&](const auto& named) { return named.second == size; };
-      if (!size.known() && std::ranges::none_of(interface.axes, isIt)) interface.axes.emplace(axisName, size);
+      if (!size.known() && std::ranges::none_of(interface.axes, isIt))
+        interface.axes.emplace(axisName, size);
     }
   }
   for (const Port& output : outputs) {
@@ -78,7 +89,8 @@ void applyNames(const Options& options, Interface& interface, Findings& findings
 
 }  // namespace
 
-void addOutputs(const Values& results, const Options& options, Memory& memory, Interface& interface) {
+void addOutputs(const Values& results, const Options& options, Memory& memory,
+                Interface& interface) {
   Findings& findings = memory.findings();
   try {
     flatten(results.size() == 1 ? results[0] : tuple(results), "output", memory, interface.outputs);

@@ -8,7 +8,8 @@ namespace jit2onnx {
 
 /// Flattens what the model returns into outputs, and names them. A result that cannot be converted
 /// is listed in the findings, and made fatal.
-void addOutputs(const Values& results, const Options& options, Memory& memory, Interface& interface);
+void addOutputs(const Values& results, const Options& options, Memory& memory,
+                Interface& interface);
 
 /// Throws UsageError if two inputs or outputs have one name.
 void checkNames(const Interface& interface);

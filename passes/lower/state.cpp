@@ -66,7 +66,9 @@ Block& walkWithState(Memory& memory, bool asInputs, Interface& interface,
 
     std::vector<StatePart> parts;
     join.putTogether([&](const TensorType& type, const Cell* cell, const std::string& label) {
-      return parts.emplace_back(StatePart{{cell->stateName + label, builder().addInput(type)}, cell}).port.tensor;
+      return parts
+          .emplace_back(StatePart{{cell->stateName + label, builder().addInput(type)}, cell})
+          .port.tensor;
     });
     interface = {};
     call(interface);

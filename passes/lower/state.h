@@ -9,7 +9,8 @@ namespace jit2onnx {
 
 struct Block;
 
-/// Walks one call of the model in a new block, which it returns. `call` makes the inputs and outputs.
+/// Walks one call of the model in a new block, which it returns. `call` makes the inputs and
+/// outputs.
 ///
 /// If the call changes the module, it is walked again with that state as unknown inputs, as for a
 /// loop over calls. State that then turns out to reach an output becomes part of the interface if

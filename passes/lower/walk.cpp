@@ -32,8 +32,9 @@ Values lookUp(const Values& locals, c10::ArrayRef<jit::Value*> names) {
 }
 
 bool alwaysRaises(jit::Block& block) {
-  return std::ranges::any_of(block.nodes().begin(), block.nodes().end(),
-                             [](const jit::Node* node) { return node->kind() == prim::RaiseException; });
+  return std::ranges::any_of(block.nodes().begin(), block.nodes().end(), [](const jit::Node* node) {
+    return node->kind() == prim::RaiseException;
+  });
 }
 
 Values withoutFirst(const Values& values, std::ptrdiff_t count = 1) {
@@ -83,7 +84,8 @@ Values Walk::block(jit::Block& block, const Values& arguments, Locals& locals) {
     --nesting_;
     findings_.site = outer;
   });
-  require(nesting_ <= kDeepestNesting, "calls and blocks are nested more than ", kDeepestNesting, " deep");
+  require(nesting_ <= kDeepestNesting, "calls and blocks are nested more than ", kDeepestNesting,
+          " deep");
   setLocals(locals, block.inputs(), arguments);
   for (jit::Node* node : block.nodes()) {
     findings_.site.node = node;
@@ -139,7 +141,8 @@ Values Walk::evaluate(jit::Node& node, const Values& inputs, Locals& locals) {
     case prim::Loop:
       return loop(node, inputs, locals);
     case prim::CallFunction:
-      return call(*node.input(0)->type()->expectRef<c10::FunctionType>().function(), withoutFirst(inputs));
+      return call(*node.input(0)->type()->expectRef<c10::FunctionType>().function(),
+                  withoutFirst(inputs));
     case prim::fork:
     case prim::awaitable:
       return call(*node.g(c10::attr::Subgraph), inputs, findings_.site.frame->modulePath);
@@ -202,7 +205,8 @@ std::optional<Values> Walk::splitCases(jit::Node& node, const Values& inputs, Lo
     };
     if (inputs[i].as<Undefined>() != nullptr) throw ModelRaises("unreachable code");
     if (const auto* maybe = inputs[i].as<Maybe>()) {
-      return flow_.branch(maybe->present, [&] { return with(maybe->value); }, [&] { return with({}); });
+      return flow_.branch(
+          maybe->present, [&] { return with(maybe->value); }, [&] { return with({}); });
     }
     if (const auto* oneOf = inputs[i].as<OneOf>()) {
       return flow_.pick(oneOf->index, std::ssize(oneOf->options),
@@ -273,7 +277,8 @@ Values Walk::unpack(const Value& container, size_t count) {
   if (isFailed(content)) throw FailedInput(content);
   if (content.items() != nullptr) {
     if (content.items()->size() == count) return *content.items();
-    throw ModelRaises(message("expected ", count, " items to unpack, and found ", content.items()->size()));
+    throw ModelRaises(
+        message("expected ", count, " items to unpack, and found ", content.items()->size()));
   }
   Values items;
   while (items.size() < count) items.push_back(itemAt(content, items.size(), memory_, flow_));

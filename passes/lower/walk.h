@@ -23,9 +23,14 @@ inline constexpr int kDeepestNesting = 400;
 class Walk {
  public:
   explicit Walk(const Registry& rules)
-      : memory_(findings_), flow_(memory_), ivalues_(memory_), dispatcher_(rules, memory_, flow_, ivalues_) {}
+      : memory_(findings_),
+        flow_(memory_),
+        ivalues_(memory_),
+        dispatcher_(rules, memory_, flow_, ivalues_) {}
 
-  Values run(torch::jit::Graph& graph, const Values& arguments) { return call(graph, arguments, {}); }
+  Values run(torch::jit::Graph& graph, const Values& arguments) {
+    return call(graph, arguments, {});
+  }
 
   Findings& findings() { return findings_; }
   Memory& memory() { return memory_; }

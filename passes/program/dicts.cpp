@@ -38,7 +38,8 @@ struct DictCall {
   }
   Value collect(const std::function<Value(const Value& key, const Value& value)>& pick) {
     Values items;
-    for (size_t i = 0; i < entries.size(); i += 2) items.push_back(pick(entries[i], entries[i + 1]));
+    for (size_t i = 0; i < entries.size(); i += 2)
+      items.push_back(pick(entries[i], entries[i + 1]));
     return memory.newBox(list(std::move(items)));
   }
 };
@@ -115,7 +116,9 @@ std::optional<Value> dictOperator(const std::string& name, const Values& argumen
        [](C call) -> Value { return isLess(entryOf(call), call.entries.size() / 2); }},
       {"aten::__getitem__", [](C call) { return lookUp(call, std::nullopt); }},
       {"aten::get",
-       [](C call) { return lookUp(call, call.arguments.size() > 2 ? call.arguments[2] : Value()); }},
+       [](C call) {
+         return lookUp(call, call.arguments.size() > 2 ? call.arguments[2] : Value());
+       }},
       {"aten::keys", [](C call) { return call.collect([](V key, V) { return key; }); }},
       {"aten::values", [](C call) { return call.collect([](V, V value) { return value; }); }},
       {"aten::items",

@@ -45,7 +45,7 @@ struct FailedInput : std::exception {
 
 /// What the walk has to tell the user.
 struct Findings {
-  Site site;  // Where the walk is.
+  Site site;      // Where the walk is.
   Site raisedAt;  // Where the ModelRaises that is in flight began.
   std::vector<Value> failures;
   /// Set when something unconverted may have had effects, so that no result can be trusted.

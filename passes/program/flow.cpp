@@ -77,7 +77,8 @@ Values Flow::branch(const Value& condition, const Side& onTrue, const Side& onFa
   if (!isFailed(condition) && condition.scalar().known()) {
     return condition.scalar().truth() ? onTrue() : onFalse();
   }
-  const Boundary boundary = {Boundary::Kind::Branch, memory_.heap().tick(), builder().block().depth};
+  const Boundary boundary = {Boundary::Kind::Branch, memory_.heap().tick(),
+                             builder().block().depth};
   std::vector<Arm> arms;
   {
     Speculation speculation(memory_.findings());
@@ -99,8 +100,9 @@ Values Flow::branch(const Value& condition, const Side& onTrue, const Side& onFa
   }
   for (const Arm& arm : arms) arm.resume([&] { join.include(arm.results); });
   for (const Arm& arm : arms) arm.resume([&] { arm.block->outputs = join.takeApart(arm.results); });
-  Node& node = builder().append(
-      {.type = "If", .inputs = {condition.scalar().tensor()}, .blocks = {arms[0].block, arms[1].block}});
+  Node& node = builder().append({.type = "If",
+                                 .inputs = {condition.scalar().tensor()},
+                                 .blocks = {arms[0].block, arms[1].block}});
   return join.putTogether(outputsOf(node));
 }
 
@@ -168,8 +170,10 @@ Values Flow::emitLoop(Size trips, const Scalar& proceed, const Values& initial, 
     const Heap::Trial trial(memory_.heap());
 
     const Size trip = addLoopHeader();
-    const Values carried = join.putTogether(
-        [](const TensorType& type, const Cell*, const std::string&) { return builder().addInput(type); });
+    const Values carried =
+        join.putTogether([](const TensorType& type, const Cell*, const std::string&) {
+          return builder().addInput(type);
+        });
     Values results;
     try {
       results = body(trip, carried);

@@ -26,7 +26,8 @@ class Flow {
   Values loop(const Value& trips, const Value& condition, const Values& initial, const Body& body);
 
  private:
-  Values pickAmong(Size index, int64_t first, int64_t end, const std::function<Values(int64_t)>& run);
+  Values pickAmong(Size index, int64_t first, int64_t end,
+                   const std::function<Values(int64_t)>& run);
   std::optional<Values> unroll(Size trips, Scalar proceed, Values carried, const Body& body);
   Values emitLoop(Size trips, const Scalar& proceed, const Values& initial, const Body& body);
   Values failedLoop(const Value& failure, const Values& initial, const Body& body);
@@ -39,7 +40,10 @@ class Flow {
 class Speculation {
  public:
   explicit Speculation(Findings& findings)
-      : findings_(findings), site_(findings.site), count_(findings.failures.size()), fatal_(findings.fatal) {}
+      : findings_(findings),
+        site_(findings.site),
+        count_(findings.failures.size()),
+        fatal_(findings.fatal) {}
   ~Speculation() {
     findings_.site = site_;
     if (std::uncaught_exceptions() == 0) findings_.raisedAt = {};

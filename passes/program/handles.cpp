@@ -17,7 +17,8 @@ bool identical(const Value& a, const Value& b) {
   if (a.as<Scalar>() != nullptr && b.as<Scalar>() != nullptr) return a.scalar().sameAs(b.scalar());
   if (a.as<Tensor>() != nullptr && b.as<Tensor>() != nullptr) return a.tensor().is(b.tensor());
   if (a.as<std::string>() != nullptr && b.as<std::string>() != nullptr) return a.text() == b.text();
-  if (a.as<Box>() != nullptr && b.as<Box>() != nullptr) return a.as<Box>()->cell == b.as<Box>()->cell;
+  if (a.as<Box>() != nullptr && b.as<Box>() != nullptr)
+    return a.as<Box>()->cell == b.as<Box>()->cell;
   if (a.items() != nullptr && b.is(a.group())) {
     return std::ranges::equal(*a.items(), *b.items(), identical);
   }

@@ -47,7 +47,8 @@ class Widening {
     pattern.seen = true;
     ++nesting_;
     try {
-      require(nesting_ <= kDeepestNesting, "objects are nested more than ", kDeepestNesting, " deep");
+      require(nesting_ <= kDeepestNesting, "objects are nested more than ", kDeepestNesting,
+              " deep");
       includeByKind(pattern, value);
     } catch (const Refusal& refusal) {
       if (pattern.failure.isNone()) pattern.failure = memory_.findings().unlisted(refusal.what());
@@ -131,10 +132,11 @@ class Widening {
     forEachOrigin(tensor.place, boundary_, [&](const Place& origin, const auto& /*path*/) {
       if (std::ranges::find(pattern.candidates, origin) != pattern.candidates.end()) return;
       // A view taken in one trip of a loop cannot be replayed in the next.
-      const bool replayable =
-          boundary_.kind == Boundary::Kind::Branch ||
-          (boundary_.kind == Boundary::Kind::Loop &&
-           std::ranges::all_of(origin.views, [&](const auto& view) { return view->born < boundary_.start; }));
+      const bool replayable = boundary_.kind == Boundary::Kind::Branch ||
+                              (boundary_.kind == Boundary::Kind::Loop &&
+                               std::ranges::all_of(origin.views, [&](const auto& view) {
+                                 return view->born < boundary_.start;
+                               }));
       if (replayable && pattern.candidates.size() < kMostCandidates) {
         pattern.candidates.push_back(origin);
       } else {

@@ -22,7 +22,8 @@ void fill(::onnx::TensorProto& proto, const at::Tensor& value) {
   const at::Tensor dense = value.cpu().resolve_neg().contiguous();
   proto.set_data_type(onnxCode(fromTorch(dense.scalar_type())));
   proto.mutable_dims()->Add(dense.sizes().begin(), dense.sizes().end());
-  proto.mutable_raw_data()->assign(dense.numel() == 0 ? "" : static_cast<const char*>(dense.const_data_ptr()), dense.nbytes());
+  proto.mutable_raw_data()->assign(
+      dense.numel() == 0 ? "" : static_cast<const char*>(dense.const_data_ptr()), dense.nbytes());
 }
 
 class Outliner {
@@ -36,7 +37,8 @@ class Outliner {
     const size_t inputs = lowering_.inputNames.size();
     if (graph.inputs().size() != inputs + lowering_.weights.size() ||
         graph.outputs().size() != lowering_.outputNames.size()) {
-      throw UsageError("the graph's inputs and outputs do not match the names and weights of its lowering");
+      throw UsageError(
+          "the graph's inputs and outputs do not match the names and weights of its lowering");
     }
     ::onnx::ModelProto& model = outline_.model;
     model.set_ir_version(irVersionOf(lowering_.opset));
@@ -60,7 +62,8 @@ class Outliner {
  private:
   std::string unique(const std::string& base) {
     std::string name = base;
-    for (int& copies = copies_[base]; !taken_.insert(name).second;) name = base + "_" + std::to_string(++copies);
+    for (int& copies = copies_[base]; !taken_.insert(name).second;)
+      name = base + "_" + std::to_string(++copies);
     return name;
   }
 
@@ -78,13 +81,16 @@ class Outliner {
   }
 
   /// Only the main graph names its free sizes, and it must have a shape even if the rank varies.
-  void describe(::onnx::TypeProto& proto, const c10::TypePtr& type, bool inMain, bool needsShape) const {
+  void describe(::onnx::TypeProto& proto, const c10::TypePtr& type, bool inMain,
+                bool needsShape) const {
     if (const auto list = type->cast<c10::ListType>()) {
-      describe(*proto.mutable_sequence_type()->mutable_elem_type(), list->getElementType(), inMain, false);
+      describe(*proto.mutable_sequence_type()->mutable_elem_type(), list->getElementType(), inMain,
+               false);
       return;
     }
     if (const auto optional = type->cast<c10::OptionalType>()) {
-      describe(*proto.mutable_optional_type()->mutable_elem_type(), optional->getElementType(), inMain, false);
+      describe(*proto.mutable_optional_type()->mutable_elem_type(), optional->getElementType(),
+               inMain, false);
       return;
     }
     const auto tensor = type->cast<c10::TensorType>();
@@ -102,7 +108,8 @@ class Outliner {
     }
   }
 
-  void declare(::onnx::ValueInfoProto& proto, const std::string& name, const c10::TypePtr& type, bool inMain) const {
+  void declare(::onnx::ValueInfoProto& proto, const std::string& name, const c10::TypePtr& type,
+               bool inMain) const {
     proto.set_name(name);
     describe(*proto.mutable_type(), type, inMain, inMain);
   }
@@ -144,7 +151,8 @@ class Outliner {
         describe(*proto.mutable_tp(), node.ty(name), false, false);
         break;
       default:
-        throw UsageError(message("ONNX has no attribute like '", proto.name(), "' of ", node.kind().toQualString()));
+        throw UsageError(message("ONNX has no attribute like '", proto.name(), "' of ",
+                                 node.kind().toQualString()));
     }
   }
 
@@ -155,16 +163,19 @@ class Outliner {
     ::onnx::GraphProto& graph = *attribute.mutable_g();
     graph.set_name(owner.name() + "/" + role);
     for (const jit::Value* input : block.inputs()) {
-      declare(*graph.add_input(), names_[input] = unique(graph.name() + "_input"), input->type(), false);
+      declare(*graph.add_input(), names_[input] = unique(graph.name() + "_input"), input->type(),
+              false);
     }
     std::vector<std::string> outputs;
-    while (outputs.size() < block.outputs().size()) outputs.push_back(unique(graph.name() + "_output"));
+    while (outputs.size() < block.outputs().size())
+      outputs.push_back(unique(graph.name() + "_output"));
     addBody(block, outputs, graph, false);
   }
 
   void addNode(const jit::Node& node, ::onnx::GraphProto& graph) {
     if (!node.kind().is_onnx()) {
-      throw UsageError(message("the graph holds a ", node.kind().toQualString(), " node; lower it first"));
+      throw UsageError(
+          message("the graph holds a ", node.kind().toQualString(), " node; lower it first"));
     }
     if (node.kind() == c10::onnx::Constant && node.hasAttribute(c10::attr::value)) {
       ::onnx::TensorProto& proto = *outline_.model.mutable_graph()->add_initializer();
@@ -206,7 +217,8 @@ class Outliner {
       const auto tensor = outputs[i]->type()->cast<c10::TensorType>();
       // A copy keeps the declaration with no axes away from other users of the value.
       const bool misdeclared = isMain && tensor && !tensor->symbolic_sizes().rank();
-      if (producer.owningBlock() == &block && producer.kind() != c10::onnx::Constant && !misdeclared) {
+      if (producer.owningBlock() == &block && producer.kind() != c10::onnx::Constant &&
+          !misdeclared) {
         names_.try_emplace(outputs[i], outputNames[i]);
       }
     }

@@ -20,7 +20,8 @@ OutputFile::OutputFile(fs::path destination) : destination_(std::move(destinatio
     file_ = std::fopen(destination_.c_str(), "wbe");
   } else {
     if (fs::exists(status)) destination_ = fs::canonical(destination_);  // Write through a link.
-    const fs::path name = destination_.parent_path() / message(".jit2onnx-", std::random_device()(), ".tmp");
+    const fs::path name =
+        destination_.parent_path() / message(".jit2onnx-", std::random_device()(), ".tmp");
     file_ = std::fopen(name.c_str(), "wbxe");
     if (file_ != nullptr) temporary_ = name;
   }
@@ -35,11 +36,13 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::fail(int code) const {
-  throw FileError(message("cannot write '", destination_.string(), "': ", std::generic_category().message(code)));
+  throw FileError(message("cannot write '", destination_.string(),
+                          "': ", std::generic_category().message(code)));
 }
 
 void OutputFile::write(std::string_view bytes) {
-  if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), file_) != bytes.size()) fail(errno);
+  if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), file_) != bytes.size())
+    fail(errno);
 }
 
 void OutputFile::close() {

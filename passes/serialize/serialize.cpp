@@ -19,7 +19,8 @@ std::string fieldHeader(int field, int64_t length) {
   using Stream = google::protobuf::io::CodedOutputStream;
   constexpr uint32_t kLengthDelimited = 2;
   std::array<uint8_t, 16> bytes = {};
-  uint8_t* end = Stream::WriteTagToArray((static_cast<uint32_t>(field) << 3U) | kLengthDelimited, bytes.data());
+  uint8_t* end = Stream::WriteTagToArray((static_cast<uint32_t>(field) << 3U) | kLengthDelimited,
+                                         bytes.data());
   end = Stream::WriteVarint64ToArray(length, end);
   return {bytes.data(), end};
 }
@@ -28,7 +29,8 @@ void writeData(const PendingWeight& pending, const Sink& sink) {
   const at::Tensor value = pending.weight->value();
   if (!std::ranges::equal(value.sizes(), pending.header.dims()) ||
       onnxCode(fromTorch(value.scalar_type())) != pending.header.data_type()) {
-    throw UsageError(message("weight '", pending.weight->name, "' does not have the type of its graph input"));
+    throw UsageError(
+        message("weight '", pending.weight->name, "' does not have the type of its graph input"));
   }
   writeTensor(value, sink);
 }
@@ -40,14 +42,18 @@ class WholeModel {
     const std::string graph = outline.model.graph().SerializeAsString();
     int64_t weightBytes = 0;
     for (const PendingWeight& weight : weights_) {
-      const std::string tensor = weight.header.SerializeAsString() +
-                                 fieldHeader(::onnx::TensorProto::kRawDataFieldNumber, weight.bytes);
-      headers_.push_back(fieldHeader(::onnx::GraphProto::kInitializerFieldNumber, std::ssize(tensor) + weight.bytes) + tensor);
+      const std::string tensor =
+          weight.header.SerializeAsString() +
+          fieldHeader(::onnx::TensorProto::kRawDataFieldNumber, weight.bytes);
+      headers_.push_back(fieldHeader(::onnx::GraphProto::kInitializerFieldNumber,
+                                     std::ssize(tensor) + weight.bytes) +
+                         tensor);
       weightBytes += std::ssize(headers_.back()) + weight.bytes;
     }
     ::onnx::GraphProto* detached = outline.model.release_graph();
     start_ = outline.model.SerializeAsString() +
-             fieldHeader(::onnx::ModelProto::kGraphFieldNumber, std::ssize(graph) + weightBytes) + graph;
+             fieldHeader(::onnx::ModelProto::kGraphFieldNumber, std::ssize(graph) + weightBytes) +
+             graph;
     outline.model.set_allocated_graph(detached);
     size_ = std::ssize(start_) + weightBytes;
   }
@@ -81,7 +87,8 @@ std::string serialize(const torch::jit::Graph& graph, const Lowering& lowering) 
   return bytes;
 }
 
-void save(const torch::jit::Graph& graph, const Lowering& lowering, const std::filesystem::path& path) {
+void save(const torch::jit::Graph& graph, const Lowering& lowering,
+          const std::filesystem::path& path) {
   ModelOutline outline = outlineOf(graph, lowering);
   OutputFile file(path);
   WholeModel(outline).write([&](std::string_view part) { file.write(part); });

@@ -18,12 +18,15 @@ void convert(Request request) {
     const torch::jit::Method method = methodOf(archive.module(), options.method);
     options.inputs = specsLike(method, archive.tracedInputs(options.method), {});
     if (!options.inputs.empty()) {
-      std::cerr << "jit2onnx: using the shapes that the model was traced with; name an axis to free it:\n";
-      for (const InputSpec& spec : options.inputs) std::cerr << "  --input '" << spelling(spec) << "'\n";
+      std::cerr << "jit2onnx: using the shapes that the model was traced with; name an axis to "
+                   "free it:\n";
+      for (const InputSpec& spec : options.inputs)
+        std::cerr << "  --input '" << spelling(spec) << "'\n";
     }
   }
   try {
-    for (const std::string& warning : exportToFile(archive.module(), request.output, options).warnings) {
+    for (const std::string& warning :
+         exportToFile(archive.module(), request.output, options).warnings) {
       std::cerr << "jit2onnx: warning: " << warning << '\n';
     }
   } catch (const c10::Error& error) {

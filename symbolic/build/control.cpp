@@ -41,9 +41,9 @@ Tensors ifElse(const Scalar& condition, const std::function<Tensors()>& onTrue,
   }
   Node& stored = builder().append(std::move(node));
   for (size_t i = 0; i < stored.blocks[0]->outputs.size(); ++i) {
-    const TensorType type = commonType(stored.blocks[0]->outputs[i].type(),
-                                       stored.blocks[1]->outputs.at(i).type(),
-                                       builder().block().depth);
+    const TensorType type =
+        commonType(stored.blocks[0]->outputs[i].type(), stored.blocks[1]->outputs.at(i).type(),
+                   builder().block().depth);
     checkCarriable(type);
     builder().addOutput(stored, type);
   }

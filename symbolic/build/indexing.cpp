@@ -81,7 +81,8 @@ Tensor scatterAddInRounds(Tensor x, int64_t axis, Tensor index, Tensor values) {
   const Tensor noIds = fullLike(padded, -1, DType::Int64);
   const Tensors result = repeat(kMaxInt, {padded, index}, [&](Size, const Tensors& state) {
     const Tensor pending = state[1];
-    const Tensor winners = gatherElements(scatterElements(noIds, axis, pending, ids), axis, pending);
+    const Tensor winners =
+        gatherElements(scatterElements(noIds, axis, pending, ids), axis, pending);
     const Tensor won = equal(winners, ids);
     const Tensor target = where(won, pending, spare);
     const Tensor sums = gatherElements(state[0], axis, target) + values;

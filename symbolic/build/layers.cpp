@@ -11,7 +11,9 @@ namespace jit2onnx {
 
 Tensor matmul(Tensor a, Tensor b) {
   if (!a.hasRank() || !b.hasRank()) return op("MatMul", {a, b});
-  const auto batchOf = [](Tensor x) { return Shape(x.shape().begin(), x.shape().end() - std::min<int64_t>(x.rank(), 2)); };
+  const auto batchOf = [](Tensor x) {
+    return Shape(x.shape().begin(), x.shape().end() - std::min<int64_t>(x.rank(), 2));
+  };
   Shape shape = broadcast(batchOf(a), batchOf(b));
   if (a.rank() > 1) shape.push_back(a.size(-2));
   if (b.rank() > 1) shape.push_back(b.size(-1));
@@ -45,8 +47,10 @@ Tensor layerNorm(Tensor x, int64_t count, Tensor weight, Tensor bias, const Scal
     return affine(standardize(x, axisRange(-count, 0), epsilon), weight, bias);
   }
   const DType dtype = x.dtype();
-  const Tensor scale = weight ? cast(weight, dtype) : full({x.shape().end() - count, x.shape().end()}, 1, dtype);
-  return op("LayerNormalization", {x, scale, bias ? cast(bias, dtype) : bias}, {{"axis", -count}, {"epsilon", epsilon.real()}});
+  const Tensor scale =
+      weight ? cast(weight, dtype) : full({x.shape().end() - count, x.shape().end()}, 1, dtype);
+  return op("LayerNormalization", {x, scale, bias ? cast(bias, dtype) : bias},
+            {{"axis", -count}, {"epsilon", epsilon.real()}});
 }
 
 Tensor gelu(Tensor x) {

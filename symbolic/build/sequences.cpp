@@ -118,7 +118,8 @@ Sequence erased(Sequence list, Size index) {
 
 Sequence joined(Sequence front, Sequence back) {
   if (!front.data.isSequence()) return {concat({front.data, back.data}, 0)};
-  return extended(front, lengthOf(back), [&](Size i) { return elementAt(back, i).tensor(); }, false);
+  return extended(
+      front, lengthOf(back), [&](Size i) { return elementAt(back, i).tensor(); }, false);
 }
 
 Sequence picked(Sequence list, Size start, Size count, Size step) {
@@ -155,7 +156,8 @@ Sequence splitToSequence(Tensor x, int64_t axis, Tensor lengths) {
     return typed(op("SplitToSequence", {x, lengths}, attributes), element);
   }
   // ONNX Runtime has no SplitToSequence for the other dtypes.
-  if (!lengths) return generate(x.size(axis), x.dtype(), [&](Size i) { return select(x, axis, i); });
+  if (!lengths)
+    return generate(x.size(axis), x.dtype(), [&](Size i) { return select(x, axis, i); });
   const Tensor ends = op("CumSum", {lengths, toTensor(Size(0))});
   return generate(lengths.size(0), x.dtype(), [&](Size i) {
     const Size length = toSize(select(lengths, 0, i));

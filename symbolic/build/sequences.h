@@ -8,7 +8,8 @@
 
 namespace jit2onnx {
 
-/// `element` is the type of the tensors, or for a list of numbers has no dims and is not a sequence.
+/// `element` is the type of the tensors, or for a list of numbers has no dims and is not a
+/// sequence.
 Sequence toSequence(const Values& items, const TensorType& element);
 /// A list of tensors or numbers, which must not be empty, or a Sequence already.
 Sequence toSequence(const Value& list);

@@ -176,7 +176,8 @@ Tensor alongAxis(Tensor vector, int64_t axis, int64_t rank) {
 }
 
 Tensor permute(Tensor x, Ints order) {
-  require(std::ssize(order) == x.rank(), "the permutation does not fit a tensor of rank ", x.rank());
+  require(std::ssize(order) == x.rank(), "the permutation does not fit a tensor of rank ",
+          x.rank());
   for (int64_t& axis : order) axis = wrapAxis(axis, x.rank());
   if (const Node* earlier = producerIf(x, "Transpose")) {
     for (int64_t& axis : order) axis = (*earlier->find<Ints>("perm"))[axis];
@@ -203,7 +204,8 @@ Tensor moveAxis(Tensor x, int64_t from, int64_t to) {
 
 Ints inversePermutation(const Ints& order) {
   Ints inverse(order.size());
-  for (int64_t i = 0; i < std::ssize(order); ++i) inverse[wrapAxis(order[i], std::ssize(order))] = i;
+  for (int64_t i = 0; i < std::ssize(order); ++i)
+    inverse[wrapAxis(order[i], std::ssize(order))] = i;
   return inverse;
 }
 

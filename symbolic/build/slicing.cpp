@@ -30,7 +30,8 @@ Tensor emitSlice(Tensor x, int64_t axis, Size start, Size end, Size step, Size l
   if (start.known() && end.known() && step == 1) {
     return shapedOp(
         "Slice", {x},
-        {{"starts", Ints{start.value()}}, {"ends", Ints{end.value()}}, {"axes", Ints{axis}}}, shape);
+        {{"starts", Ints{start.value()}}, {"ends", Ints{end.value()}}, {"axes", Ints{axis}}},
+        shape);
   }
   const Size first = step == -1 ? length - 1 : clampBound(start, x.size(axis));
   return shapedOp("Gather", {x, (arange(length) * step) + first}, {{"axis", axis}}, shape);
@@ -40,9 +41,9 @@ Tensor emitSlice(Tensor x, int64_t axis, Size start, Size end, Size step, Size l
 Tensor padByConcat(Tensor x, int64_t axis, Size before, Size after, Tensor value) {
   const Size front = max(before, 0);
   const Size length = x.size(axis) + before + after;
-  const Tensor grown = concat({expand(value, withSize(x, axis, front)), x,
-                               expand(value, withSize(x, axis, max(after, 0)))},
-                              axis);
+  const Tensor grown = concat(
+      {expand(value, withSize(x, axis, front)), x, expand(value, withSize(x, axis, max(after, 0)))},
+      axis);
   return narrow(grown, axis, front - before, length);
 }
 

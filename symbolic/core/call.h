@@ -20,13 +20,13 @@ struct Signature {
 /// How a result shares memory with the operator's first argument.
 enum class Aliasing : uint8_t {
   Fresh,
-  Self,             // It is that very tensor.
-  View,             // A view whose axes keep their order in memory: a slice or an expansion.
-  ReorderedView,    // Any other view: a transpose, a diagonal, windows.
-  Reshaped,         // A view of all its elements in the same order.
-  ReshapedOrCopy,   // The same, or a copy where the strides allow no such view.
-  ContiguousOrCopy, // That tensor if it is contiguous, or else a contiguous copy.
-  Unknown,          // It may share memory with any tensor argument.
+  Self,              // It is that very tensor.
+  View,              // A view whose axes keep their order in memory: a slice or an expansion.
+  ReorderedView,     // Any other view: a transpose, a diagonal, windows.
+  Reshaped,          // A view of all its elements in the same order.
+  ReshapedOrCopy,    // The same, or a copy where the strides allow no such view.
+  ContiguousOrCopy,  // That tensor if it is contiguous, or else a contiguous copy.
+  Unknown,           // It may share memory with any tensor argument.
 };
 
 /// One call of an operator. Arguments are read by their schema names, with defaults filled in.

@@ -21,7 +21,8 @@ std::string bytesOf(const at::Tensor& value) {
 template <typename T>
 Tensor fromValues(std::span<const T> values, bool zeroDimensional, DType dtype) {
   std::string key = "literal";
-  appendKey(key, std::array<char, 3>{std::is_integral_v<T>, zeroDimensional, static_cast<char>(dtype)});
+  appendKey(key,
+            std::array<char, 3>{std::is_integral_v<T>, zeroDimensional, static_cast<char>(dtype)});
   for (const T& value : values) appendKey(key, value);
   return builder().shared(std::move(key), [&]() -> Tensors {
     const at::Tensor exact = at::empty(zeroDimensional ? Ints() : Ints{std::ssize(values)},

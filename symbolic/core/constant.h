@@ -36,7 +36,8 @@ bool isFilledWith(Tensor x, double value);
 int64_t byteCount(Tensor x);
 /// For a constant derived from others, the largest stored one among them. Otherwise `x` itself.
 Tensor sourceOf(Tensor x);
-/// Whether `x` is a Python number that LibTorch wrapped in a tensor. Those rank lowest in promotion.
+/// Whether `x` is a Python number that LibTorch wrapped in a tensor. Those rank lowest in
+/// promotion.
 bool isWrappedNumber(Tensor x);
 
 /// An output of a node that was just emitted, as a constant if it can be computed now.

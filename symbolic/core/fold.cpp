@@ -118,7 +118,9 @@ bool canFold(const Node& node, Tensor output) {
   if (!output.hasRank() || !allKnown(output.shape())) return false;
   if ((node.type == "Max" || node.type == "Min") && node.inputs.size() != 2) return false;
   // ATen has almost no kernels for the wide unsigned types.
-  const auto isWideUnsigned = [](Tensor x) { return isUnsigned(x.dtype()) && byteSize(x.dtype()) > 1; };
+  const auto isWideUnsigned = [](Tensor x) {
+    return isUnsigned(x.dtype()) && byteSize(x.dtype()) > 1;
+  };
   if (node.type != "Cast" && std::ranges::any_of(node.inputs, isWideUnsigned)) return false;
   // Folding never swells a small constant into a large one.
   int64_t budget = 0;
@@ -163,8 +165,8 @@ Tensor folded(const Node& node, size_t index) {
     if (origin.weightName.empty()) return constant(value);
     compute = [value] { return value; };
   }
-  output.info().constant = std::make_shared<Constant>(
-      Constant{std::move(compute), origin.weightName, sourceOf(main)});
+  output.info().constant =
+      std::make_shared<Constant>(Constant{std::move(compute), origin.weightName, sourceOf(main)});
   return output;
 }
 

@@ -94,9 +94,8 @@ const Kernels* kernelsOf(std::string_view type) {
 
 bool hasKernel(const Kernels& kernels, DType dtype, int opset) {
   const bool late = kernels.later != 0 && opset >= kernels.later;
-  const auto* const letter =
-      std::ranges::find(kLetters, dtype == DType::Float16 ? DType::Float32 : dtype,
-                        &std::pair<char, DType>::second);
+  const auto* const letter = std::ranges::find(
+      kLetters, dtype == DType::Float16 ? DType::Float32 : dtype, &std::pair<char, DType>::second);
   return letter != kLetters.end() &&
          (late ? kernels.laterDtypes : kernels.dtypes).find(letter->first) != std::string::npos;
 }

@@ -15,10 +15,11 @@ using Dims = TensorType::Dims;
 
 bool broadcasts(std::string_view type) {
   static const std::set<std::string_view> kTypes = {
-      "Add", "And",     "BitShift",       "BitwiseAnd", "BitwiseOr",   "BitwiseXor", "Div",
-      "Equal", "Greater", "GreaterOrEqual", "Less",       "LessOrEqual", "Max",        "Mean",
-      "Min", "Mod",     "Mul",            "Or",         "Pow",         "Sub",        "Sum",
-      "Where", "Xor"};
+      "Add",        "And",         "BitShift", "BitwiseAnd", "BitwiseOr",
+      "BitwiseXor", "Div",         "Equal",    "Greater",    "GreaterOrEqual",
+      "Less",       "LessOrEqual", "Max",      "Mean",       "Min",
+      "Mod",        "Mul",         "Or",       "Pow",        "Sub",
+      "Sum",        "Where",       "Xor"};
   return kTypes.contains(type);
 }
 

@@ -19,7 +19,8 @@ class Refusal : public std::runtime_error {
   int neededOpset_;
 };
 
-/// Thrown where PyTorch itself is sure to raise. Such a path is outside the promise, and is dropped.
+/// Thrown where PyTorch itself is sure to raise. Such a path is outside the promise, and is
+/// dropped.
 class ModelRaises : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

@@ -3,13 +3,13 @@
 #include <bit>
 #include <cmath>
 
+#include "symbolic/build/arithmetic.h"
 #include "symbolic/build/shapes.h"
 #include "symbolic/build/sizes.h"
 #include "symbolic/core/constant.h"
+#include "symbolic/core/graph.h"
 #include "symbolic/core/refusal.h"
 #include "symbolic/core/size_table.h"
-#include "symbolic/build/arithmetic.h"
-#include "symbolic/core/graph.h"
 
 namespace jit2onnx {
 

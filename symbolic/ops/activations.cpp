@@ -4,7 +4,9 @@ namespace jit2onnx {
 namespace {
 
 /// ONNX Runtime's ReLU-like kernels may turn NaN into a number.
-Tensor keepingNaN(Tensor x, Tensor y) { return nanGuards() && isFloating(x.dtype()) ? where(isNaN(x), x, y) : y; }
+Tensor keepingNaN(Tensor x, Tensor y) {
+  return nanGuards() && isFloating(x.dtype()) ? where(isNaN(x), x, y) : y;
+}
 
 Tensor relu(Call& call) {
   const Tensor x = call.tensor("self");
@@ -22,7 +24,9 @@ Tensor geluFromErf(Call& call) {
   return gelu(x);
 }
 
-Tensor geluNative(Call& call) { return op("Gelu", {call.tensor("self")}, {{"approximate", call.text("approximate")}}); }
+Tensor geluNative(Call& call) {
+  return op("Gelu", {call.tensor("self")}, {{"approximate", call.text("approximate")}});
+}
 
 Tensor softplus(Call& call) {
   const Tensor x = call.tensor("self");
@@ -44,10 +48,23 @@ void addActivations(Registry& rules) {
   rules.add("aten::gelu", geluFromErf).pointwise();
   rules.add("aten::gelu", geluNative).pointwise().since(20);
   rules.add("aten::softplus", softplus).pointwise();
-  rules.add("aten::silu", [](Call& call) { return call.tensor("self") * op("Sigmoid", {call.tensor("self")}); }).pointwise();
-  rules.add("aten::hardsigmoid", [](Call& call) { return keepingNaN(call.tensor("self"), hardSigmoid(call.tensor("self"))); }).pointwise();
-  rules.add("aten::hardswish", [](Call& call) { return call.tensor("self") * hardSigmoid(call.tensor("self")); }).pointwise();
-  rules.add("aten::hardswish", [](Call& call) { return op("HardSwish", {call.tensor("self")}); }).pointwise().since(14);
+  rules
+      .add("aten::silu",
+           [](Call& call) { return call.tensor("self") * op("Sigmoid", {call.tensor("self")}); })
+      .pointwise();
+  rules
+      .add("aten::hardsigmoid",
+           [](Call& call) {
+             return keepingNaN(call.tensor("self"), hardSigmoid(call.tensor("self")));
+           })
+      .pointwise();
+  rules
+      .add("aten::hardswish",
+           [](Call& call) { return call.tensor("self") * hardSigmoid(call.tensor("self")); })
+      .pointwise();
+  rules.add("aten::hardswish", [](Call& call) { return op("HardSwish", {call.tensor("self")}); })
+      .pointwise()
+      .since(14);
   rules.add("aten::softmax", normalizedExponential("Softmax")).contiguous();
   rules.add("aten::log_softmax", normalizedExponential("LogSoftmax")).contiguous();
 }

@@ -16,7 +16,9 @@ Tensor attentionWeights(Tensor query, Tensor key, const Scalar& scale, Tensor bi
   return softmax(bias ? scores + bias : scores, -1);
 }
 
-Scalar defaultScale(Tensor query) { return Scalar::of(1.0 / sqrt(Scalar(query.size(-1)).tensor(DType::Float64))); }
+Scalar defaultScale(Tensor query) {
+  return Scalar::of(1.0 / sqrt(Scalar(query.size(-1)).tensor(DType::Float64)));
+}
 
 Tensor scaledDotProduct(Call& call) {
   const Tensor query = call.tensor("query");
@@ -29,7 +31,9 @@ Tensor scaledDotProduct(Call& call) {
   const Scalar scale = call.has("scale") ? call.scalar("scale") : defaultScale(query);
   const DType dtype = query.dtype();
   const Tensor mask = call.optionalTensor("attn_mask");
-  const auto additive = [&](Tensor allowed) { return where(allowed, constant(0, dtype), -kInfinity); };
+  const auto additive = [&](Tensor allowed) {
+    return where(allowed, constant(0, dtype), -kInfinity);
+  };
   Tensor bias;
   if (mask) bias = mask.dtype() == DType::Bool ? additive(mask) : cast(mask, dtype);
   if (!call.scalar("is_causal").is(0)) {
@@ -41,7 +45,8 @@ Tensor scaledDotProduct(Call& call) {
   // A query that may attend to nothing gives zeros, where Softmax would give NaN. Finding those
   // from the mask is cheaper than from the weights, and layers that share the mask share the work.
   const Tensor attends = any(notEqual(withRank(bias, 1), -kInfinity), {-1}, true);
-  return matmul(attentionWeights(query, key, scale, where(attends, bias, 0)), value) * cast(attends, dtype);
+  return matmul(attentionWeights(query, key, scale, where(attends, bias, 0)), value) *
+         cast(attends, dtype);
 }
 
 /// The mask of the fused layers, where true or nonzero means hidden, as a bias on [N, heads, L, S].
@@ -50,7 +55,8 @@ Tensor fusedMaskBias(Call& call, DType dtype) {
   call.ignore({"mask_type"});
   if (!call.has("mask")) return {};
   Tensor hidden = cast(call.tensor("mask"), DType::Bool);
-  if (hidden.rank() == 2 && call.integer("mask_type") == kKeyPadding) hidden = unsqueeze(hidden, {1, 2});
+  if (hidden.rank() == 2 && call.integer("mask_type") == kKeyPadding)
+    hidden = unsqueeze(hidden, {1, 2});
   return where(hidden, -kInfinity, constant(0, dtype));
 }
 
@@ -68,13 +74,15 @@ Attended multiHead(Call& call, const Tensors& inputs, const char* heads) {
                             narrow(call.tensor("qkv_bias"), 0, width * i, width));
     projected.push_back(transpose(unflatten(y, -1, {count, floorDiv(width, count)}), 1, 2));
   }
-  const Tensor weights = attentionWeights(projected[0], projected[1], defaultScale(projected[0]), fusedMaskBias(call, inputs[0].dtype()));
+  const Tensor weights = attentionWeights(projected[0], projected[1], defaultScale(projected[0]),
+                                          fusedMaskBias(call, inputs[0].dtype()));
   const Tensor mixed = flatten(transpose(matmul(weights, projected[2]), 1, 2), 2);
   return {linear(mixed, call.tensor("proj_weight"), call.tensor("proj_bias")), weights};
 }
 
 Value nativeMultiHead(Call& call) {
-  const Attended result = multiHead(call, {call.tensor("query"), call.tensor("key"), call.tensor("value")}, "num_head");
+  const Attended result =
+      multiHead(call, {call.tensor("query"), call.tensor("key"), call.tensor("value")}, "num_head");
   const bool averaged = call.flag("average_attn_weights");
   if (!call.flag("need_weights")) return tuple({result.output, {}});
   return tuple({result.output, averaged ? mean(result.weights, {1}) : result.weights});
@@ -84,14 +92,18 @@ Tensor encoderLayer(Call& call) {
   const bool normFirst = call.flag("norm_first");
   const auto residual = [&](Tensor x, int index, const std::function<Tensor(Tensor)>& block) {
     const auto norm = [&](Tensor y) {
-      return layerNorm(y, 1, call.tensor(message("norm_weight_", index)), call.tensor(message("norm_bias_", index)), call.scalar("eps"));
+      return layerNorm(y, 1, call.tensor(message("norm_weight_", index)),
+                       call.tensor(message("norm_bias_", index)), call.scalar("eps"));
     };
     return normFirst ? x + block(norm(x)) : norm(x + block(x));
   };
-  const Tensor attended = residual(call.tensor("src"), 1, [&](Tensor x) { return multiHead(call, {x, x, x}, "num_heads").output; });
+  const Tensor attended = residual(call.tensor("src"), 1, [&](Tensor x) {
+    return multiHead(call, {x, x, x}, "num_heads").output;
+  });
   return residual(attended, 2, [&](Tensor x) {
     const Tensor hidden = linear(x, call.tensor("ffn_weight_1"), call.tensor("ffn_bias_1"));
-    return linear(call.flag("use_gelu") ? gelu(hidden) : op("Relu", {hidden}), call.tensor("ffn_weight_2"), call.tensor("ffn_bias_2"));
+    return linear(call.flag("use_gelu") ? gelu(hidden) : op("Relu", {hidden}),
+                  call.tensor("ffn_weight_2"), call.tensor("ffn_bias_2"));
   });
 }
 

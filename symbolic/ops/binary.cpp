@@ -53,9 +53,12 @@ void addBinary(Registry& rules) {
   add("remainder", [](Call& call) { return remainder(self(call), other(call)); });
   add("fmod", [](Call& call) { return fmod(self(call), other(call)); });
   add("pow", power).promote({"self", "exponent"});
-  for (const char* name : {"maximum", "max.other", "max.out"}) add(name, [](Call& call) { return maximum(self(call), other(call)); });
-  for (const char* name : {"minimum", "min.other", "min.out"}) add(name, [](Call& call) { return minimum(self(call), other(call)); });
-  for (const char* name : {"clamp", "clamp_min", "clamp_max"}) add(name, clamp).promote({"self", "min", "max"});
+  for (const char* name : {"maximum", "max.other", "max.out"})
+    add(name, [](Call& call) { return maximum(self(call), other(call)); });
+  for (const char* name : {"minimum", "min.other", "min.out"})
+    add(name, [](Call& call) { return minimum(self(call), other(call)); });
+  for (const char* name : {"clamp", "clamp_min", "clamp_max"})
+    add(name, clamp).promote({"self", "min", "max"});
   add("eq", [](Call& call) { return equal(self(call), other(call)); });
   add("ne", [](Call& call) { return notEqual(self(call), other(call)); });
   add("lt", [](Call& call) { return self(call) < other(call); });
@@ -64,8 +67,11 @@ void addBinary(Registry& rules) {
   add("ge", [](Call& call) { return self(call) >= other(call); });
   add("__and__", [](Call& call) { return bitwise(call, "BitwiseAnd", operator&); });
   add("__or__", [](Call& call) { return bitwise(call, "BitwiseOr", operator|); });
-  for (const char* name : {"where.self", "where.self_out", "where.ScalarSelf", "where.ScalarOther", "where.Scalar"}) {
-    add(name, [](Call& call) { return where(cast(call.tensor("condition"), DType::Bool), self(call), other(call)); });
+  for (const char* name :
+       {"where.self", "where.self_out", "where.ScalarSelf", "where.ScalarOther", "where.Scalar"}) {
+    add(name, [](Call& call) {
+      return where(cast(call.tensor("condition"), DType::Bool), self(call), other(call));
+    });
   }
   rules.add("aten::masked_fill", maskedFill).pointwise();
 }

@@ -13,13 +13,15 @@ bool asksForLayout(Call& call) {
 /// PyTorch returns the tensor itself if there is nothing to change.
 Tensor converted(Call& call, Tensor x, DType dtype) {
   const bool copies = dtype != x.dtype() || (call.has("copy") && call.flag("copy"));
-  call.aliases(copies ? Aliasing::Fresh : (asksForLayout(call) ? Aliasing::Unknown : Aliasing::Self));
+  call.aliases(copies ? Aliasing::Fresh
+                      : (asksForLayout(call) ? Aliasing::Unknown : Aliasing::Self));
   return cast(x, dtype);
 }
 
 Tensor to(Call& call) {
   const Tensor x = call.value(0).tensor();
-  return converted(call, x, call.has("other") ? call.tensor("other").dtype() : call.dtypeOr(x.dtype()));
+  return converted(call, x,
+                   call.has("other") ? call.tensor("other").dtype() : call.dtypeOr(x.dtype()));
 }
 
 Tensor contiguous(Call& call) {
@@ -31,7 +33,8 @@ Tensor contiguous(Call& call) {
 Tensor copy(Call& call) {
   const Tensor x = call.tensor("self");
   Tensor source = asTensor(call.value(1), x.dtype());
-  if (x.hasRank() && source.hasRank()) source = squeeze(source, axisRange(0, source.rank() - x.rank()));
+  if (x.hasRank() && source.hasRank())
+    source = squeeze(source, axisRange(0, source.rank() - x.rank()));
   return expandLike(source, x);
 }
 
@@ -43,15 +46,23 @@ void addConversions(Registry& rules) {
   for (const char* name : {"aten::to", "aten::type_as", "aten::as_tensor."}) {
     rules.add(name, to).aliases(Aliasing::Self).readsTypeOf({"other"}).pointwise();
   }
-  rules.add("aten::_to_copy", [](Call& call) { return cast(call.tensor("self"), call.dtypeOr(call.tensor("self").dtype())); }).pointwise();
+  rules
+      .add("aten::_to_copy",
+           [](Call& call) {
+             return cast(call.tensor("self"), call.dtypeOr(call.tensor("self").dtype()));
+           })
+      .pointwise();
   rules.add("aten::contiguous", contiguous).aliases(Aliasing::ContiguousOrCopy);
   rules.add("aten::copy", copy).readsTypeOf({"self"});
-  for (const char* name : {"aten::clone", "aten::lift_fresh_copy"}) rules.add(name, unchanged).pointwise();
-  for (const char* name : {"aten::cpu", "aten::cuda", "aten::lift_fresh", "aten::resolve_conj", "aten::resolve_neg", "aten::detach_"}) {
+  for (const char* name : {"aten::clone", "aten::lift_fresh_copy"})
+    rules.add(name, unchanged).pointwise();
+  for (const char* name : {"aten::cpu", "aten::cuda", "aten::lift_fresh", "aten::resolve_conj",
+                           "aten::resolve_neg", "aten::detach_"}) {
     rules.add(name, unchanged).aliases(Aliasing::Self);
   }
   rules.add("aten::requires_grad_", unchanged).aliases(Aliasing::Self);
-  for (const char* name : {"aten::detach", "aten::alias", "prim::data"}) rules.add(name, unchanged).aliases(Aliasing::Reshaped);
+  for (const char* name : {"aten::detach", "aten::alias", "prim::data"})
+    rules.add(name, unchanged).aliases(Aliasing::Reshaped);
 }
 
 }  // namespace jit2onnx

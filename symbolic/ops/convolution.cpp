@@ -5,7 +5,8 @@ namespace {
 
 Tensor convolution(Call& call) {
   call.ignore({"output_padding", "transposed"});
-  require(!call.has("transposed") || !call.flag("transposed"), "transposed convolution is not supported");
+  require(!call.has("transposed") || !call.flag("transposed"),
+          "transposed convolution is not supported");
   const Tensor input = call.tensor("input");
   const Tensor weight = call.tensor("weight");
   const Tensor x = withRank(input, weight.rank());
@@ -20,14 +21,19 @@ Tensor convolution(Call& call) {
     pads.push_back(pads[i]);
   }
   const Tensor y = shapedOp("Conv", {x, weight, call.optionalTensor("bias")},
-                            {{"strides", strides}, {"pads", pads}, {"dilations", dilations}, {"group", call.integer("groups")}}, shape);
+                            {{"strides", strides},
+                             {"pads", pads},
+                             {"dilations", dilations},
+                             {"group", call.integer("groups")}},
+                            shape);
   return input.rank() < x.rank() ? squeeze(y, {0}) : y;
 }
 
 }  // namespace
 
 void addConvolution(Registry& rules) {
-  for (const char* name : {"aten::conv1d", "aten::conv2d", "aten::conv3d", "aten::convolution", "aten::_convolution"}) {
+  for (const char* name : {"aten::conv1d", "aten::conv2d", "aten::conv3d", "aten::convolution",
+                           "aten::_convolution"}) {
     rules.add(name, convolution).pointwise();
   }
 }

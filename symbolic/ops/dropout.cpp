@@ -11,7 +11,9 @@ Symbolic dropout(Dropped unit, bool keepsMoments) {
     const Tensor x = call.value(0).tensor();
     const Scalar rate = call.scalar("p");
     if (!call.flag("train") || rate.is(0)) return x;
-    call.warn("the model has active dropout, so its results are random; if it was traced in training mode, call eval() on it and trace it again");
+    call.warn(
+        "the model has active dropout, so its results are random; if it was traced in training "
+        "mode, call eval() on it and trace it again");
     call.aliases(Aliasing::Fresh);
     if (rate.is(1)) return x * 0;
     Shape shape = x.shape();
@@ -32,7 +34,8 @@ void addDropout(Registry& rules) {
   rules.add("aten::dropout", dropout(Dropped::Elements, false)).aliases(Aliasing::Self);
   rules.add("aten::feature_dropout", dropout(Dropped::Channels, false)).aliases(Aliasing::Self);
   rules.add("aten::alpha_dropout", dropout(Dropped::Elements, true)).aliases(Aliasing::Self);
-  rules.add("aten::feature_alpha_dropout", dropout(Dropped::Channels, true)).aliases(Aliasing::Self);
+  rules.add("aten::feature_alpha_dropout", dropout(Dropped::Channels, true))
+      .aliases(Aliasing::Self);
 }
 
 }  // namespace jit2onnx

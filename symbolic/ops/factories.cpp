@@ -4,22 +4,37 @@ namespace jit2onnx {
 namespace {
 
 /// A fill value alone decides the dtype as a Python number does.
-DType defaultType(const Scalar& value) { return isFloating(value.dtype()) ? DType::Float32 : value.dtype(); }
+DType defaultType(const Scalar& value) {
+  return isFloating(value.dtype()) ? DType::Float32 : value.dtype();
+}
 
 /// Registers `name`, `name_like` and `new_name`. Without a value, the call has a `fill_value`.
 void addFilled(Registry& rules, const std::string& name, std::optional<Scalar> fixed) {
   const auto valueOf = [=](Call& call) { return fixed ? *fixed : call.scalar("fill_value"); };
-  rules.add("aten::" + name, [=](Call& call) {
-    const Scalar value = valueOf(call);
-    return full(call.sizes("size"), value, call.dtypeOr(fixed ? DType::Float32 : defaultType(value)));
-  }).contiguous();
-  rules.add("aten::" + name + "_like", [=](Call& call) {
-    const Tensor x = call.tensor("self");
-    return fullLike(x, valueOf(call), call.dtypeOr(x.dtype()));
-  }).readsTypeOf({"self"}).pointwise();
-  rules.add("aten::new_" + name, [=](Call& call) {
-    return full(call.sizes("size"), valueOf(call), call.dtypeOr(call.tensor("self").dtype()));
-  }).readsTypeOf({"self"}).contiguous();
+  rules
+      .add("aten::" + name,
+           [=](Call& call) {
+             const Scalar value = valueOf(call);
+             return full(call.sizes("size"), value,
+                         call.dtypeOr(fixed ? DType::Float32 : defaultType(value)));
+           })
+      .contiguous();
+  rules
+      .add("aten::" + name + "_like",
+           [=](Call& call) {
+             const Tensor x = call.tensor("self");
+             return fullLike(x, valueOf(call), call.dtypeOr(x.dtype()));
+           })
+      .readsTypeOf({"self"})
+      .pointwise();
+  rules
+      .add("aten::new_" + name,
+           [=](Call& call) {
+             return full(call.sizes("size"), valueOf(call),
+                         call.dtypeOr(call.tensor("self").dtype()));
+           })
+      .readsTypeOf({"self"})
+      .contiguous();
 }
 
 Tensor range(Call& call) {
@@ -54,7 +69,8 @@ Tensor tensor(Call& call) {
   const Value& data = call.value(0);
   const std::optional<DType> element = elementType(data);
   require(element || call.has("dtype"), "the dtype of an empty list must be given");
-  const DType inferred = element == DType::Float64 ? DType::Float32 : element.value_or(DType::Float32);
+  const DType inferred =
+      element == DType::Float64 ? DType::Float32 : element.value_or(DType::Float32);
   return fromNested(data, call.dtypeOr(inferred));
 }
 
@@ -68,12 +84,21 @@ void addFactories(Registry& rules) {
   rules.add("aten::arange", range).contiguous();
   rules.add("aten::tensor", tensor).contiguous();
   rules.add("aten::as_tensor", tensor).contiguous();
-  rules.add("aten::scalar_tensor", [](Call& call) { return call.scalar("s").tensor(call.dtypeOr(DType::Float32)); }).contiguous();
-  rules.add("aten::zero", [](Call& call) { return fullLike(call.tensor("self"), 0, call.tensor("self").dtype()); }).readsTypeOf({"self"});
-  rules.add("aten::fill", [](Call& call) {
-    const Tensor x = call.tensor("self");
-    return expandLike(asTensor(call.value("value"), x.dtype()), x);
-  }).readsTypeOf({"self"});
+  rules
+      .add("aten::scalar_tensor",
+           [](Call& call) { return call.scalar("s").tensor(call.dtypeOr(DType::Float32)); })
+      .contiguous();
+  rules
+      .add("aten::zero",
+           [](Call& call) { return fullLike(call.tensor("self"), 0, call.tensor("self").dtype()); })
+      .readsTypeOf({"self"});
+  rules
+      .add("aten::fill",
+           [](Call& call) {
+             const Tensor x = call.tensor("self");
+             return expandLike(asTensor(call.value("value"), x.dtype()), x);
+           })
+      .readsTypeOf({"self"});
 }
 
 }  // namespace jit2onnx

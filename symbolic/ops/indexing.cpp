@@ -8,7 +8,8 @@ Tensor self(Call& call) { return call.tensor("self"); }
 Tensor put(Call& call) {
   call.ignore({"unsafe"});
   const Tensor x = self(call);
-  return indexPut(x, call.tensors("indices"), cast(call.tensor("values"), x.dtype()), call.flag("accumulate"));
+  return indexPut(x, call.tensors("indices"), cast(call.tensor("values"), x.dtype()),
+                  call.flag("accumulate"));
 }
 
 Tensor embedding(Call& call) {
@@ -50,7 +51,8 @@ Tensor scatter(Call& call) {
 Value nonzeroByAxis(Call& call) {
   const Tensor coordinates = nonzeroCoordinates(withRank(call.value(0).tensor(), 1));
   Tensors columns;
-  for (int64_t i = 0; i < coordinates.size(0).value(); ++i) columns.push_back(select(coordinates, 0, i));
+  for (int64_t i = 0; i < coordinates.size(0).value(); ++i)
+    columns.push_back(select(coordinates, 0, i));
   return columns;
 }
 
@@ -58,7 +60,8 @@ Symbolic triangle(bool upper) {
   return [=](Call& call) {
     const Tensor x = self(call);
     const Size diagonal = call.size("diagonal");
-    if (supports("Trilu", x.dtype())) return op("Trilu", {x, toTensor(diagonal)}, {{"upper", upper}});
+    if (supports("Trilu", x.dtype()))
+      return op("Trilu", {x, toTensor(diagonal)}, {{"upper", upper}});
     const Tensor offset = arange(x.size(-1)) - unsqueeze(arange(x.size(-2)), {1});
     return where(upper ? offset >= diagonal : offset <= diagonal, x, 0);
   };
@@ -67,14 +70,16 @@ Symbolic triangle(bool upper) {
 }  // namespace
 
 void addIndexing(Registry& rules) {
-  rules.add("aten::index", [](Call& call) { return indexGet(self(call), call.tensors("indices")); });
+  rules.add("aten::index",
+            [](Call& call) { return indexGet(self(call), call.tensors("indices")); });
   rules.add("aten::index_put", put);
   rules.add("aten::_index_put_impl", put);
   rules.add("aten::embedding", embedding).contiguous();
   rules.add("aten::index_select", indexSelect).contiguous();
   rules.add("aten::gather", gather).contiguous();
   rules.add("aten::scatter", scatter);
-  rules.add("aten::nonzero", [](Call& call) { return transpose(nonzeroCoordinates(self(call)), 0, 1); });
+  rules.add("aten::nonzero",
+            [](Call& call) { return transpose(nonzeroCoordinates(self(call)), 0, 1); });
   rules.add("aten::nonzero_numpy", nonzeroByAxis);
   rules.add("aten::where", nonzeroByAxis);
   rules.add("aten::triu", triangle(true));

@@ -66,18 +66,21 @@ template <typename Combine, typename Reduce>
 Value reduceList(const Value& numbers, Combine combine, Reduce reduce) {
   if (numbers.items() == nullptr) return Scalar::of(reduce(toSequence(numbers).data));
   Scalar result = numbers.items()->at(0).scalar();
-  for (const Value& item : std::span(*numbers.items()).subspan(1)) result = combine(result, item.scalar());
+  for (const Value& item : std::span(*numbers.items()).subspan(1))
+    result = combine(result, item.scalar());
   return result;
 }
 
 Symbolic extreme(bool largest) {
   const auto pick = [=](const Scalar& a, const Scalar& b) -> Scalar {
     if (!isReal(a) && !isReal(b)) return (largest ? max : min)(a.size(), b.size());
-    return choose(largest ? isLess(b, a) : isLess(a, b), a.to(DType::Float64), b.to(DType::Float64));
+    return choose(largest ? isLess(b, a) : isLess(a, b), a.to(DType::Float64),
+                  b.to(DType::Float64));
   };
   return [=](Call& call) -> Value {
     if (call.argumentCount() == 2) return pick(first(call), second(call));
-    return reduceList(call.value(0), pick, [=](Tensor x) { return (largest ? amax : amin)(x, {0}, false); });
+    return reduceList(call.value(0), pick,
+                      [=](Tensor x) { return (largest ? amax : amin)(x, {0}, false); });
   };
 }
 
@@ -95,17 +98,21 @@ Symbolic quantifier(bool every) {
     const auto combine = [=](const Scalar& a, const Scalar& b) {
       return (every ? both : either)(a.to(DType::Bool), b.to(DType::Bool));
     };
-    return reduceList(call.value(0), combine,
-                      [=](Tensor x) { return (every ? all : any)(cast(x, DType::Bool), {0}, false); });
+    return reduceList(call.value(0), combine, [=](Tensor x) {
+      return (every ? all : any)(cast(x, DType::Bool), {0}, false);
+    });
   };
 }
 
-Tensor matches(Call& call) { return equal(vectorOf(call.value(0), second(call).dtype()), second(call)); }
+Tensor matches(Call& call) {
+  return equal(vectorOf(call.value(0), second(call).dtype()), second(call));
+}
 
 Value contains(Call& call) {
   if (call.value(0).items() == nullptr) return Scalar::of(any(matches(call), {0}));
   Scalar found = false;
-  for (const Value& item : *call.value(0).items()) found = either(found, areEqual(item, call.value(1)));
+  for (const Value& item : *call.value(0).items())
+    found = either(found, areEqual(item, call.value(1)));
   return found;
 }
 
@@ -123,7 +130,8 @@ Symbolic bitwise(const char* type, Scalar (*onBools)(const Scalar&, const Scalar
 }
 
 Size powerOfTwo(const Scalar& exponent) {
-  return exponent.known() ? Size(uint64_t{1} << (exponent.integer() & 63)) : toSize(pow(2.0, real(exponent)));
+  return exponent.known() ? Size(uint64_t{1} << (exponent.integer() & 63))
+                          : toSize(pow(2.0, real(exponent)));
 }
 
 Value rangeLength(Call& call) {
@@ -134,7 +142,8 @@ Value rangeLength(Call& call) {
 Value divmod(Call& call) {
   const Scalar a = first(call);
   const Scalar b = second(call);
-  if (!isReal(a) && !isReal(b)) return tuple({floorDiv(a.size(), b.size()), floorMod(a.size(), b.size())});
+  if (!isReal(a) && !isReal(b))
+    return tuple({floorDiv(a.size(), b.size()), floorMod(a.size(), b.size())});
   const Tensor quotient = floor(real(a) / real(b));
   return tuple({Scalar::of(quotient), Scalar::of(real(a) - (quotient * real(b)))});
 }
@@ -144,9 +153,13 @@ void addArithmetic(Registry& rules) {
   rules.addForNumbers("aten::sub", arithmetic(std::minus(), std::minus()));
   rules.addForNumbers("aten::mul", arithmetic(std::multiplies(), std::multiplies()));
   rules.addForNumbers("aten::div", onReals(std::divides()));
-  rules.addForNumbers("aten::floordiv", arithmetic(floorDiv, [](Tensor a, Tensor b) { return floor(a / b); }));
-  rules.addForNumbers("aten::remainder", arithmetic(floorMod, [](Tensor a, Tensor b) { return fmod(b + fmod(a, b), b); }));
-  rules.addForNumbers("aten::__round_to_zero_floordiv", [](Call& call) { return Scalar::of(first(call) / second(call)); });
+  rules.addForNumbers("aten::floordiv",
+                      arithmetic(floorDiv, [](Tensor a, Tensor b) { return floor(a / b); }));
+  rules.addForNumbers("aten::remainder", arithmetic(floorMod, [](Tensor a, Tensor b) {
+                        return fmod(b + fmod(a, b), b);
+                      }));
+  rules.addForNumbers("aten::__round_to_zero_floordiv",
+                      [](Call& call) { return Scalar::of(first(call) / second(call)); });
   rules.addForNumbers("aten::divmod", divmod);
   rules.addForNumbers("aten::fmod", onReals([](Tensor a, Tensor b) { return fmod(a, b); }));
   rules.addForNumbers("aten::pow", onReals([](Tensor a, Tensor b) { return pow(a, b); }));
@@ -162,17 +175,28 @@ void addArithmetic(Registry& rules) {
   rules.addForNumbers("aten::floor", rounding(floor));
   rules.addForNumbers("aten::ceil", rounding(ceil));
   rules.addForNumbers("aten::round", rounding(round));
-  rules.addForNumbers("aten::__lshift__", [](Call& call) { return first(call).size() * powerOfTwo(second(call)); });
-  rules.addForNumbers("aten::__rshift__", [](Call& call) { return floorDiv(first(call).size(), powerOfTwo(second(call))); });
+  rules.addForNumbers("aten::__lshift__",
+                      [](Call& call) { return first(call).size() * powerOfTwo(second(call)); });
+  rules.addForNumbers("aten::__rshift__", [](Call& call) {
+    return floorDiv(first(call).size(), powerOfTwo(second(call)));
+  });
   rules.addForNumbers("aten::__range_length", rangeLength);
-  rules.addForNumbers("aten::__derive_index", [](Call& call) { return call.size("start") + (call.size("index") * call.size("step")); });
+  rules.addForNumbers("aten::__derive_index", [](Call& call) {
+    return call.size("start") + (call.size("index") * call.size("step"));
+  });
 }
 
 void addMath(Registry& rules) {
-  for (const auto& [name, type] : {std::pair("sqrt", "Sqrt"), {"exp", "Exp"}, {"sin", "Sin"}, {"tanh", "Tanh"}, {"fabs", "Abs"}}) {
-    rules.addForNumbers(message("aten::", name), onReal([type](Tensor x) { return op(type, {x}); }));
+  for (const auto& [name, type] : {std::pair("sqrt", "Sqrt"),
+                                   {"exp", "Exp"},
+                                   {"sin", "Sin"},
+                                   {"tanh", "Tanh"},
+                                   {"fabs", "Abs"}}) {
+    rules.addForNumbers(message("aten::", name),
+                        onReal([type](Tensor x) { return op(type, {x}); }));
   }
-  rules.addForNumbers("aten::cos", onReal([](Tensor x) { return op("Sin", {x + (std::numbers::pi / 2)}); }));
+  rules.addForNumbers("aten::cos",
+                      onReal([](Tensor x) { return op("Sin", {x + (std::numbers::pi / 2)}); }));
   rules.addForNumbers("aten::log10", onReal([](Tensor x) { return log(x) / std::numbers::ln10; }));
   rules.addForNumbers("aten::log", [](Call& call) {
     const Tensor natural = log(real(first(call)));
@@ -188,14 +212,19 @@ void addLogic(Registry& rules) {
   rules.addForNumbers("aten::gt", [](Call& call) { return isLess(second(call), first(call)); });
   rules.addForNumbers("aten::le", [](Call& call) { return isAtMost(first(call), second(call)); });
   rules.addForNumbers("aten::ge", [](Call& call) { return isAtMost(second(call), first(call)); });
-  rules.addForNumbers("aten::eq", [](Call& call) { return areEqual(call.value(0), call.value(1)); });
-  rules.addForNumbers("aten::ne", [](Call& call) { return negation(areEqual(call.value(0), call.value(1))); });
+  rules.addForNumbers("aten::eq",
+                      [](Call& call) { return areEqual(call.value(0), call.value(1)); });
+  rules.addForNumbers("aten::ne",
+                      [](Call& call) { return negation(areEqual(call.value(0), call.value(1))); });
   rules.addForNumbers("aten::__not__", [](Call& call) { return negation(first(call)); });
   rules.addForNumbers("aten::__and__", bitwise("BitwiseAnd", both));
   rules.addForNumbers("aten::__or__", bitwise("BitwiseOr", either));
-  rules.addForNumbers("aten::__xor__", bitwise("BitwiseXor", [](const Scalar& a, const Scalar& b) { return negation(isEqual(a, b)); }));
+  rules.addForNumbers("aten::__xor__", bitwise("BitwiseXor", [](const Scalar& a, const Scalar& b) {
+                        return negation(isEqual(a, b));
+                      }));
   // The schema's result type does the conversion.
-  for (const char* name : {"aten::Int", "aten::Float", "aten::Bool"}) rules.addForNumbers(name, first);
+  for (const char* name : {"aten::Int", "aten::Float", "aten::Bool"})
+    rules.addForNumbers(name, first);
 }
 
 void addListQueries(Registry& rules) {
@@ -203,13 +232,20 @@ void addListQueries(Registry& rules) {
   rules.addForNumbers("aten::any", quantifier(false));
   rules.addForNumbers("aten::all", quantifier(true));
   rules.addForNumbers("aten::__contains__", contains);
-  rules.addForNumbers("aten::count", [](Call& call) { return Scalar::of(sum(cast(matches(call), DType::Int64), {0})); });
-  rules.addForNumbers("aten::index", [](Call& call) { return Scalar::of(argExtreme(matches(call), 0, true, false)); });
-  rules.addForNumbers("aten::sorted", [](Call& call) { return Sequence{sorted(call.value(0), false)}; });
+  rules.addForNumbers("aten::count", [](Call& call) {
+    return Scalar::of(sum(cast(matches(call), DType::Int64), {0}));
+  });
+  rules.addForNumbers("aten::index", [](Call& call) {
+    return Scalar::of(argExtreme(matches(call), 0, true, false));
+  });
+  rules.addForNumbers("aten::sorted",
+                      [](Call& call) { return Sequence{sorted(call.value(0), false)}; });
   rules.addForNumbers("aten::Size", [](Call& call) { return call.value(0); });
-  rules.addForNumbers("prim::rangelist", [](Call& call) { return Sequence{arange(max(first(call).size(), 0))}; });
+  rules.addForNumbers("prim::rangelist",
+                      [](Call& call) { return Sequence{arange(max(first(call).size(), 0))}; });
   for (const char* name : {"aten::_infer_size", "aten::broadcast_shapes"}) {
-    rules.addForNumbers(name, [](Call& call) { return broadcast(call.sizes("a"), call.sizes("b")); });
+    rules.addForNumbers(name,
+                        [](Call& call) { return broadcast(call.sizes("a"), call.sizes("b")); });
   }
 }
 

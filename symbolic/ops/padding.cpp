@@ -4,7 +4,8 @@ namespace jit2onnx {
 namespace {
 
 Tensor padConstant(Call& call) {
-  require(!call.has("mode") || call.text("mode") == "constant", "only constant padding is supported");
+  require(!call.has("mode") || call.text("mode") == "constant",
+          "only constant padding is supported");
   const Tensor x = call.tensor("self");
   const Shape amounts = call.sizes("pad");
   Shape before(x.rank(), 0);

@@ -15,13 +15,16 @@ Tensor pool(Call& call, const char* type) {
     pads.push_back(pads[i]);
   }
   Attributes attributes = {{"kernel_shape", kernel}, {"strides", strides}, {"pads", pads}};
-  if (call.has("count_include_pad")) attributes.emplace_back("count_include_pad", call.flag("count_include_pad"));
-  if (call.has("dilation")) require(call.integers("dilation", 2) == Ints{1, 1}, "dilation is not supported");
+  if (call.has("count_include_pad"))
+    attributes.emplace_back("count_include_pad", call.flag("count_include_pad"));
+  if (call.has("dilation"))
+    require(call.integers("dilation", 2) == Ints{1, 1}, "dilation is not supported");
   return shapedOp(type, {x}, attributes, shape);
 }
 
 Tensor adaptiveAverage(Call& call) {
-  require(call.integers("output_size", 2) == Ints{1, 1} && call.tensor("self").rank() == 4, "only global pooling is supported");
+  require(call.integers("output_size", 2) == Ints{1, 1} && call.tensor("self").rank() == 4,
+          "only global pooling is supported");
   return op("GlobalAveragePool", {call.tensor("self")});
 }
 

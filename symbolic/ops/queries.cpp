@@ -23,7 +23,8 @@ Value isSameSize(Call& call) {
   const Tensor x = subject(call);
   const Tensor y = call.tensor("other");
   Scalar same = x.rank() == y.rank();
-  for (int64_t i = 0; !same.is(0) && i < x.rank(); ++i) same = both(same, isEqual(x.size(i), y.size(i)));
+  for (int64_t i = 0; !same.is(0) && i < x.rank(); ++i)
+    same = both(same, isEqual(x.size(i), y.size(i)));
   return same;
 }
 
@@ -58,9 +59,10 @@ void addTypeQueries(Registry& rules) {
   add("prim::itemsize", ofDType(byteSize));
   add("prim::layout", always(0));
   add("prim::is_cpu", always(true));
-  for (const char* name : {"prim::is_cuda", "prim::is_xpu", "prim::is_mps", "prim::is_xla", "prim::is_meta",
-                           "prim::is_mkldnn", "prim::is_sparse", "prim::is_sparse_csr", "prim::is_quantized",
-                           "prim::is_nested", "prim::requires_grad"}) {
+  for (const char* name :
+       {"prim::is_cuda", "prim::is_xpu", "prim::is_mps", "prim::is_xla", "prim::is_meta",
+        "prim::is_mkldnn", "prim::is_sparse", "prim::is_sparse_csr", "prim::is_quantized",
+        "prim::is_nested", "prim::requires_grad"}) {
     add(name, always(false));
   }
 }
@@ -69,13 +71,17 @@ void addTypeQueries(Registry& rules) {
 
 void addQueries(Registry& rules) {
   addTypeQueries(rules);
-  for (const char* name : {"aten::item", "aten::Int", "aten::Float", "aten::Bool", "aten::IntImplicit", "aten::FloatImplicit",
-                           "aten::ScalarImplicit", "aten::_local_scalar_dense", "aten::is_nonzero"}) {
+  for (const char* name : {"aten::item", "aten::Int", "aten::Float", "aten::Bool",
+                           "aten::IntImplicit", "aten::FloatImplicit", "aten::ScalarImplicit",
+                           "aten::_local_scalar_dense", "aten::is_nonzero"}) {
     rules.add(name, [](Call& call) { return Scalar::of(subject(call)); });
   }
   rules.add("prim::NumToTensor", [](Call& call) { return call.scalar("a").tensor(); }).contiguous();
-  rules.add("aten::result_type", [](Call& call) { return static_cast<int>(commonType({call.value(0), call.value(1)})); });
-  for (const char* name : {"aten::is_grad_enabled", "aten::is_autocast_enabled", "aten::is_autocast_cpu_enabled", "aten::has_torch_function"}) {
+  rules.add("aten::result_type", [](Call& call) {
+    return static_cast<int>(commonType({call.value(0), call.value(1)}));
+  });
+  for (const char* name : {"aten::is_grad_enabled", "aten::is_autocast_enabled",
+                           "aten::is_autocast_cpu_enabled", "aten::has_torch_function"}) {
     rules.addForNumbers(name, always(false));
   }
   rules.addForNumbers("aten::set_grad_enabled", always({}));

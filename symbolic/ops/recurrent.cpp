@@ -7,7 +7,8 @@ namespace {
 
 enum class Cell : uint8_t { Lstm, Gru, Tanh, Relu };
 
-/// How a PackedSequence's rows lie in a padded [steps, batch, ...] tensor. Longer sequences are first.
+/// How a PackedSequence's rows lie in a padded [steps, batch, ...] tensor. Longer sequences are
+/// first.
 struct Packing {
   Tensor lengths;
   Tensor batchSizes;
@@ -18,7 +19,9 @@ struct Packing {
     return sum(cast(unsqueeze(arange(count), {1}) < values, DType::Int64), {1});
   }
   static Size firstOf(Tensor values) { return max(toSize(select(values, 0, 0)), 0); }
-  static Packing ofLengths(Tensor lengths) { return {lengths, countAbove(lengths, firstOf(lengths)), firstOf(lengths)}; }
+  static Packing ofLengths(Tensor lengths) {
+    return {lengths, countAbove(lengths, firstOf(lengths)), firstOf(lengths)};
+  }
   static Packing ofBatchSizes(Tensor sizes, std::optional<Size> batch = std::nullopt) {
     return {countAbove(sizes, batch ? *batch : firstOf(sizes)), sizes, sizes.size(0)};
   }
@@ -41,7 +44,9 @@ struct Weights {
   Tensor projection;
 };
 
-Tensors gatesOf(Tensor x, int64_t count) { return split(x, -1, Shape(count, floorDiv(x.size(-1), count))); }
+Tensors gatesOf(Tensor x, int64_t count) {
+  return split(x, -1, Shape(count, floorDiv(x.size(-1), count)));
+}
 Tensor sigmoid(Tensor x) { return op("Sigmoid", {x}); }
 Tensor tanh(Tensor x) { return op("Tanh", {x}); }
 
@@ -61,12 +66,19 @@ Tensors step(Cell cell, Tensor fed, const Tensors& state, const Weights& weights
   return {weights.projection ? linear(hidden, weights.projection, {}) : hidden, memory};
 }
 
-Tensors initialState(Call& call, Cell cell) { return cell == Cell::Lstm ? call.tensors("hx") : Tensors{call.tensor("hx")}; }
+Tensors initialState(Call& call, Cell cell) {
+  return cell == Cell::Lstm ? call.tensors("hx") : Tensors{call.tensor("hx")};
+}
 
 Symbolic cellRule(Cell cell) {
   return [=](Call& call) -> Value {
-    const Weights weights = {call.tensor("w_ih"), call.tensor("w_hh"), call.optionalTensor("b_ih"), call.optionalTensor("b_hh"), {}};
-    const Tensors state = step(cell, linear(call.tensor("input"), weights.input, weights.inputBias), initialState(call, cell), weights);
+    const Weights weights = {call.tensor("w_ih"),
+                             call.tensor("w_hh"),
+                             call.optionalTensor("b_ih"),
+                             call.optionalTensor("b_hh"),
+                             {}};
+    const Tensors state = step(cell, linear(call.tensor("input"), weights.input, weights.inputBias),
+                               initialState(call, cell), weights);
     return cell == Cell::Lstm ? tuple({state[0], state[1]}) : state[0];
   };
 }
@@ -82,22 +94,27 @@ Tensor reordered(Cell cell, Tensor gates) {
   return reshape(take(byGate, 0, constant(order)), gates.shape());
 }
 
-LayerResult nativeLayer(Cell cell, Tensor x, Tensor lengths, const Tensors& state, const std::vector<Weights>& directions) {
+LayerResult nativeLayer(Cell cell, Tensor x, Tensor lengths, const Tensors& state,
+                        const std::vector<Weights>& directions) {
   Tensors input;
   Tensors hidden;
   Tensors biases;
   for (const Weights& weights : directions) {
     input.push_back(reordered(cell, weights.input));
     hidden.push_back(reordered(cell, weights.hidden));
-    if (weights.inputBias) biases.push_back(concat({reordered(cell, weights.inputBias), reordered(cell, weights.hiddenBias)}, 0));
+    if (weights.inputBias)
+      biases.push_back(
+          concat({reordered(cell, weights.inputBias), reordered(cell, weights.hiddenBias)}, 0));
   }
-  Tensors inputs = {x, stack(input, 0), stack(hidden, 0), biases.empty() ? Tensor() : stack(biases, 0),
+  Tensors inputs = {x, stack(input, 0), stack(hidden, 0),
+                    biases.empty() ? Tensor() : stack(biases, 0),
                     lengths ? cast(lengths, DType::Int32) : Tensor()};
   inputs.insert(inputs.end(), state.begin(), state.end());
   Attributes attributes = {{"hidden_size", directions[0].hidden.size(1).value()}};
   if (directions.size() == 2) attributes.emplace_back("direction", "bidirectional");
   if (cell == Cell::Gru) attributes.emplace_back("linear_before_reset", 1);
-  if (cell == Cell::Relu) attributes.emplace_back("activations", std::vector<std::string>(directions.size(), "Relu"));
+  if (cell == Cell::Relu)
+    attributes.emplace_back("activations", std::vector<std::string>(directions.size(), "Relu"));
   const char* type = cell == Cell::Lstm ? "LSTM" : (cell == Cell::Gru ? "GRU" : "RNN");
   LayerResult result = multiOp(type, inputs, attributes, 1 + state.size());
   result[0] = flatten(transpose(result[0], 1, 2), 2);
@@ -105,7 +122,8 @@ LayerResult nativeLayer(Cell cell, Tensor x, Tensor lengths, const Tensors& stat
 }
 
 /// A Loop over time, for what ONNX's recurrent operators lack: projections and doubles.
-LayerResult loopedDirection(Cell cell, Tensor x, Tensor lengths, Tensors state, const Weights& weights, bool backwards) {
+LayerResult loopedDirection(Cell cell, Tensor x, Tensor lengths, Tensors state,
+                            const Weights& weights, bool backwards) {
   const Size steps = x.size(0);
   const Tensor fed = linear(x, weights.input, weights.inputBias);
   const Shape shape = {steps, x.size(1), state[0].size(1)};
@@ -113,7 +131,8 @@ LayerResult loopedDirection(Cell cell, Tensor x, Tensor lengths, Tensors state, 
   Tensors last = repeat(steps, state, [&](Size trip, const Tensors& old) {
     const Size time = backwards ? steps - 1 - trip : trip;
     Tensors next = step(cell, select(fed, 0, time), old, weights);
-    for (size_t i = 0; lengths && i < next.size(); ++i) next[i] = where(unsqueeze(lengths > time, {1}), next[i], old[i]);
+    for (size_t i = 0; lengths && i < next.size(); ++i)
+      next[i] = where(unsqueeze(lengths > time, {1}), next[i], old[i]);
     next.push_back(op("SequenceInsert", {old.back(), next[0]}));
     return LoopStep{next};
   });
@@ -123,8 +142,10 @@ LayerResult loopedDirection(Cell cell, Tensor x, Tensor lengths, Tensors state, 
   return last;
 }
 
-LayerResult layer(Cell cell, Tensor x, Tensor lengths, const Tensors& state, const std::vector<Weights>& directions) {
-  if (!directions[0].projection && supports("LSTM", x.dtype())) return nativeLayer(cell, x, lengths, state, directions);
+LayerResult layer(Cell cell, Tensor x, Tensor lengths, const Tensors& state,
+                  const std::vector<Weights>& directions) {
+  if (!directions[0].projection && supports("LSTM", x.dtype()))
+    return nativeLayer(cell, x, lengths, state, directions);
   std::vector<Tensors> parts(1 + state.size());
   for (size_t d = 0; d < directions.size(); ++d) {
     Tensors own;
@@ -144,7 +165,8 @@ std::vector<Weights> weightsOf(Call& call, size_t count) {
   std::vector<Weights> all;
   for (size_t i = 0; i < count; ++i) {
     const std::span own = std::span(flat).subspan(i * each, each);
-    all.push_back({own[0], own[1], biased ? own[2] : Tensor(), biased ? own[3] : Tensor(), each % 2 == 1 ? own.back() : Tensor()});
+    all.push_back({own[0], own[1], biased ? own[2] : Tensor(), biased ? own[3] : Tensor(),
+                   each % 2 == 1 ? own.back() : Tensor()});
   }
   return all;
 }
@@ -155,12 +177,14 @@ Symbolic layersRule(Cell cell) {
     const int64_t directions = call.flag("bidirectional") ? 2 : 1;
     const bool dropsOut = call.real("dropout") != 0;
     require(!call.flag("train") || !dropsOut || layers == 1,
-            "it has active dropout, as it was traced in training mode; call eval() on the model and trace it again");
+            "it has active dropout, as it was traced in training mode; call eval() on the model "
+            "and trace it again");
     const std::vector<Weights> weights = weightsOf(call, layers * directions);
     const Tensors initial = initialState(call, cell);
 
     std::optional<Packing> packing;
-    if (call.has("batch_sizes")) packing = Packing::ofBatchSizes(call.tensor("batch_sizes"), initial[0].size(1));
+    if (call.has("batch_sizes"))
+      packing = Packing::ofBatchSizes(call.tensor("batch_sizes"), initial[0].size(1));
     const bool batchFirst = !packing && call.flag("batch_first");
     Tensor x = packing ? packing->unpack(call.tensor("data"), 0) : call.tensor("input");
     if (batchFirst) x = transpose(x, 0, 1);
@@ -169,8 +193,9 @@ Symbolic layersRule(Cell cell) {
     for (int64_t first = 0; first < layers * directions; first += directions) {
       Tensors state;
       for (const Tensor& all : initial) state.push_back(narrow(all, 0, first, directions));
-      const LayerResult result = layer(cell, x, packing ? packing->lengths : Tensor(), state,
-                                       {weights.begin() + first, weights.begin() + first + directions});
+      const LayerResult result =
+          layer(cell, x, packing ? packing->lengths : Tensor(), state,
+                {weights.begin() + first, weights.begin() + first + directions});
       x = result[0];
       for (size_t i = 0; i < finals.size(); ++i) finals[i].push_back(result[i + 1]);
     }
@@ -182,7 +207,8 @@ Symbolic layersRule(Cell cell) {
 }
 
 Value packPadded(Call& call) {
-  const Tensor x = call.flag("batch_first") ? transpose(call.tensor("input"), 0, 1) : call.tensor("input");
+  const Tensor x =
+      call.flag("batch_first") ? transpose(call.tensor("input"), 0, 1) : call.tensor("input");
   const Packing packing = Packing::ofLengths(cast(call.tensor("lengths"), DType::Int64));
   return tuple({packing.pack(narrow(x, 0, 0, packing.steps)), packing.batchSizes});
 }
@@ -198,7 +224,10 @@ Value padPacked(Call& call) {
 }  // namespace
 
 void addRecurrent(Registry& rules) {
-  for (const auto& [name, cell] : {std::pair("lstm", Cell::Lstm), {"gru", Cell::Gru}, {"rnn_tanh", Cell::Tanh}, {"rnn_relu", Cell::Relu}}) {
+  for (const auto& [name, cell] : {std::pair("lstm", Cell::Lstm),
+                                   {"gru", Cell::Gru},
+                                   {"rnn_tanh", Cell::Tanh},
+                                   {"rnn_relu", Cell::Relu}}) {
     rules.add(message("aten::", name), layersRule(cell));
     rules.add(message("aten::", name, "_cell"), cellRule(cell));
   }

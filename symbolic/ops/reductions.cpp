@@ -12,7 +12,9 @@ Tensor accumulated(Call& call) {
 }
 
 /// With no `dim`, a tensor of unknown rank can still be reduced.
-Tensor flatUnlessRanked(Call& call, Tensor x) { return x.hasRank() || call.has("dim") || keeps(call) ? x : flatten(x); }
+Tensor flatUnlessRanked(Call& call, Tensor x) {
+  return x.hasRank() || call.has("dim") || keeps(call) ? x : flatten(x);
+}
 
 Symbolic over(Tensor (*reduction)(Tensor, const Ints&, bool), Tensor (*input)(Call&)) {
   return [=](Call& call) {
@@ -63,7 +65,8 @@ void addReductions(Registry& rules) {
   rules.add("aten::min", extreme(false));
   rules.add("aten::argmax", position(true));
   rules.add("aten::argmin", position(false));
-  rules.add("aten::cumsum", [](Call& call) { return cumulativeSum(accumulated(call), call.integer("dim")); });
+  rules.add("aten::cumsum",
+            [](Call& call) { return cumulativeSum(accumulated(call), call.integer("dim")); });
 }
 
 }  // namespace jit2onnx

@@ -9,7 +9,8 @@ Value topK(Tensor x, int64_t axis, Size count, bool largest) {
   Shape shape = x.shape();
   shape[axis] = count;
   const TensorType::Dims dims(shape.begin(), shape.end());
-  const Tensors found = multiOp("TopK", {x, toTensor(Shape{count})}, {{"axis", axis}, {"largest", largest}}, 2, {dims, dims});
+  const Tensors found = multiOp("TopK", {x, toTensor(Shape{count})},
+                                {{"axis", axis}, {"largest", largest}}, 2, {dims, dims});
   return tuple({found[0], found[1]});
 }
 

@@ -17,14 +17,18 @@ Tensor roiAlign(Call& call) {
   const Tensor rois = call.tensor("rois");
   const int64_t height = call.integer("pooled_height");
   const int64_t width = call.integer("pooled_width");
-  Attributes attributes = {{"output_height", height}, {"output_width", width}, {"spatial_scale", call.real("spatial_scale")},
-                           {"sampling_ratio", std::max<int64_t>(call.integer("sampling_ratio"), 0)}};
+  Attributes attributes = {
+      {"output_height", height},
+      {"output_width", width},
+      {"spatial_scale", call.real("spatial_scale")},
+      {"sampling_ratio", std::max<int64_t>(call.integer("sampling_ratio"), 0)}};
   const bool aligned = call.flag("aligned");
   if (aligned || opset() >= 16) {
-    attributes.emplace_back("coordinate_transformation_mode", aligned ? "half_pixel" : "output_half_pixel");
+    attributes.emplace_back("coordinate_transformation_mode",
+                            aligned ? "half_pixel" : "output_half_pixel");
   }
-  return shapedOp("RoiAlign", {x, narrow(rois, 1, 1, 4), cast(select(rois, 1, 0), DType::Int64)}, attributes,
-                  {rois.size(0), x.size(1), height, width});
+  return shapedOp("RoiAlign", {x, narrow(rois, 1, 1, 4), cast(select(rois, 1, 0), DType::Int64)},
+                  attributes, {rois.size(0), x.size(1), height, width});
 }
 
 }  // namespace

@@ -11,7 +11,9 @@ Symbolic onSelf(Function function) {
 }  // namespace
 
 void addUnary(Registry& rules) {
-  const auto addExact = [&](const std::string& name, auto function) { rules.add("aten::" + name, onSelf(function)).pointwise(); };
+  const auto addExact = [&](const std::string& name, auto function) {
+    rules.add("aten::" + name, onSelf(function)).pointwise();
+  };
   const auto addFloating = [&](const std::string& name, auto function) {
     rules.add("aten::" + name, onSelf(function)).promoteToFloat({"self"}).pointwise();
   };
@@ -22,8 +24,15 @@ void addUnary(Registry& rules) {
   addExact("round", [](Tensor x) { return round(x); });
   addExact("logical_not", [](Tensor x) { return ~cast(x, DType::Bool); });
   addExact("bitwise_not", [](Tensor x) { return x.dtype() == DType::Bool ? ~x : -1 - x; });
-  for (const auto& [name, type] : {std::pair("sqrt", "Sqrt"), {"exp", "Exp"}, {"log", "Log"}, {"sin", "Sin"}, {"cos", "Cos"},
-                                   {"tanh", "Tanh"}, {"sigmoid", "Sigmoid"}, {"erf", "Erf"}, {"reciprocal", "Reciprocal"}}) {
+  for (const auto& [name, type] : {std::pair("sqrt", "Sqrt"),
+                                   {"exp", "Exp"},
+                                   {"log", "Log"},
+                                   {"sin", "Sin"},
+                                   {"cos", "Cos"},
+                                   {"tanh", "Tanh"},
+                                   {"sigmoid", "Sigmoid"},
+                                   {"erf", "Erf"},
+                                   {"reciprocal", "Reciprocal"}}) {
     addFloating(name, [type](Tensor x) { return op(type, {x}); });
   }
   addFloating("rsqrt", [](Tensor x) { return op("Reciprocal", {sqrt(x)}); });

@@ -8,7 +8,8 @@ Tensor self(Call& call) { return call.tensor("self"); }
 Tensor view(Call& call) {
   require(!call.has("dtype"), "reinterpreting the bits of a tensor is not supported");
   const Value& sizes = call.value(1);
-  if (const auto* computed = sizes.as<Sequence>(); computed != nullptr && !computed->data.size(0).known()) {
+  if (const auto* computed = sizes.as<Sequence>();
+      computed != nullptr && !computed->data.size(0).known()) {
     return op("Reshape", {self(call), computed->data}, {{"allowzero", 1}});
   }
   return reshapeInferring(self(call), call.sizes(call.has("size") ? "size" : "shape"));
@@ -43,8 +44,10 @@ Tensor squeezeAxes(Call& call) {
   const Shape shape = x.shape();
   for (int64_t axis = x.rank(); axis-- > 0;) {
     if (!candidate[axis]) continue;
-    x = ifElse(isEqual(shape[axis], 1),
-               [&] { return Tensors{op("Squeeze", {x}, {{"axes", Ints{axis}}})}; }, [&] { return Tensors{x}; })[0];
+    x = ifElse(
+        isEqual(shape[axis], 1),
+        [&] { return Tensors{op("Squeeze", {x}, {{"axes", Ints{axis}}})}; },
+        [&] { return Tensors{x}; })[0];
   }
   return x;
 }
@@ -88,7 +91,9 @@ Tensor sliceScatter(Call& call, Tensor part) {
   return scatterElements(x, axis, expand(alongAxis(rows, axis, x.rank()), part.shape()), part);
 }
 
-Size wrapped(Call& call, std::string_view argument) { return wrapIndex(call.size(argument), self(call).size(call.integer("dim"))); }
+Size wrapped(Call& call, std::string_view argument) {
+  return wrapIndex(call.size(argument), self(call).size(call.integer("dim")));
+}
 
 Tensor selectScatter(Call& call, Tensor part) {
   const int64_t axis = call.axis("dim", self(call).rank());
@@ -97,7 +102,8 @@ Tensor selectScatter(Call& call, Tensor part) {
 
 /// For views that a second application undoes.
 void addInvolution(Registry& rules, const char* name, Tensor (*apply)(Call&, Tensor)) {
-  rules.add(name, [=](Call& call) { return apply(call, self(call)); }).aliases(Aliasing::ReorderedView, apply);
+  rules.add(name, [=](Call& call) { return apply(call, self(call)); })
+      .aliases(Aliasing::ReorderedView, apply);
 }
 
 }  // namespace
@@ -107,25 +113,48 @@ void addViews(Registry& rules) {
   rules.add("aten::view_as", viewAs).aliases(Aliasing::Reshaped).readsTypeOf({"other"});
   rules.add("aten::reshape", view).aliases(Aliasing::ReshapedOrCopy);
   rules.add("aten::reshape_as", viewAs).aliases(Aliasing::ReshapedOrCopy).readsTypeOf({"other"});
-  rules.add("aten::flatten", [](Call& call) { return flatten(self(call), call.integer("start_dim"), call.integer("end_dim")); })
+  rules
+      .add("aten::flatten",
+           [](Call& call) {
+             return flatten(self(call), call.integer("start_dim"), call.integer("end_dim"));
+           })
       .aliases(Aliasing::ReshapedOrCopy);
   rules.add("aten::unflatten", unflattenAxis).aliases(Aliasing::Reshaped);
   rules.add("aten::squeeze", squeezeAxes).aliases(Aliasing::Reshaped);
-  rules.add("aten::unsqueeze", [](Call& call) { return unsqueeze(self(call), {call.integer("dim")}); }).aliases(Aliasing::Reshaped);
+  rules
+      .add("aten::unsqueeze",
+           [](Call& call) { return unsqueeze(self(call), {call.integer("dim")}); })
+      .aliases(Aliasing::Reshaped);
 
-  addInvolution(rules, "aten::transpose", [](Call& call, Tensor x) { return transpose(x, call.integer("dim0"), call.integer("dim1")); });
+  addInvolution(rules, "aten::transpose", [](Call& call, Tensor x) {
+    return transpose(x, call.integer("dim0"), call.integer("dim1"));
+  });
   addInvolution(rules, "aten::t", [](Call&, Tensor x) { return transpose(x, 0, -1); });
   rules.add("aten::permute", [](Call& call) { return permute(self(call), call.integers("dims")); })
-      .aliases(Aliasing::ReorderedView, [](Call& call, Tensor x) { return permute(x, inversePermutation(call.integers("dims"))); });
+      .aliases(Aliasing::ReorderedView, [](Call& call, Tensor x) {
+        return permute(x, inversePermutation(call.integers("dims")));
+      });
 
   rules.add("aten::expand", expandTo).aliases(Aliasing::View);
-  rules.add("aten::expand_as", [](Call& call) { return expandLike(self(call), call.tensor("other")); })
-      .aliases(Aliasing::View).readsTypeOf({"other"});
+  rules
+      .add("aten::expand_as",
+           [](Call& call) { return expandLike(self(call), call.tensor("other")); })
+      .aliases(Aliasing::View)
+      .readsTypeOf({"other"});
   rules.add("aten::slice", sliceView).aliases(Aliasing::View, sliceScatter);
-  rules.add("aten::select", [](Call& call) { return select(self(call), call.integer("dim"), call.size("index")); })
+  rules
+      .add("aten::select",
+           [](Call& call) { return select(self(call), call.integer("dim"), call.size("index")); })
       .aliases(Aliasing::View, selectScatter);
-  rules.add("aten::narrow", [](Call& call) { return narrow(self(call), call.integer("dim"), wrapped(call, "start"), call.size("length")); })
-      .aliases(Aliasing::View, [](Call& call, Tensor part) { return replaceSlice(self(call), call.integer("dim"), wrapped(call, "start"), part); });
+  rules
+      .add("aten::narrow",
+           [](Call& call) {
+             return narrow(self(call), call.integer("dim"), wrapped(call, "start"),
+                           call.size("length"));
+           })
+      .aliases(Aliasing::View, [](Call& call, Tensor part) {
+        return replaceSlice(self(call), call.integer("dim"), wrapped(call, "start"), part);
+      });
 }
 
 }  // namespace jit2onnx

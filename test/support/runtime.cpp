@@ -31,9 +31,12 @@ void collect(Ort::Value value, std::vector<at::Tensor>& tensors) {
 
 void checkDeclaredShape(const ::onnx::ValueInfoProto& output, const at::Tensor& tensor) {
   const auto& dims = output.type().tensor_type().shape().dim();
-  const auto fits = [](const auto& dim, int64_t size) { return !dim.has_dim_value() || dim.dim_value() == size; };
+  const auto fits = [](const auto& dim, int64_t size) {
+    return !dim.has_dim_value() || dim.dim_value() == size;
+  };
   if (!dims.empty() && !std::ranges::equal(dims, tensor.sizes(), fits)) {
-    throw std::runtime_error(message(output.name(), " has the shape ", tensor.sizes(), ", unlike its declaration"));
+    throw std::runtime_error(
+        message(output.name(), " has the shape ", tensor.sizes(), ", unlike its declaration"));
   }
 }
 
@@ -82,10 +85,12 @@ std::vector<at::Tensor> Session::run(const std::vector<at::Tensor>& inputs) {
     const at::Tensor& x = copies.emplace_back(input.clone(at::MemoryFormat::Contiguous));
     const auto type = static_cast<ONNXTensorElementDataType>(onnxCode(fromTorch(x.scalar_type())));
     from.push_back(inputNames.at(values.size()).c_str());
-    values.push_back(Ort::Value::CreateTensor(cpu, x.data_ptr(), x.nbytes(), x.sizes().data(), x.dim(), type));
+    values.push_back(
+        Ort::Value::CreateTensor(cpu, x.data_ptr(), x.nbytes(), x.sizes().data(), x.dim(), type));
   }
   for (const std::string& name : outputNames) to.push_back(name.c_str());
-  auto results = loaded_->session.Run({}, from.data(), values.data(), values.size(), to.data(), to.size());
+  auto results =
+      loaded_->session.Run({}, from.data(), values.data(), values.size(), to.data(), to.size());
   std::vector<at::Tensor> tensors;
   for (size_t i = 0; i < results.size(); ++i) {
     collect(std::move(results[i]), tensors);
@@ -105,19 +110,22 @@ std::vector<at::Tensor> flattened(const c10::IValue& value) {
     for (const auto& entry : value.toGenericDict()) items.push_back(entry.value());
   }
   std::vector<at::Tensor> tensors;
-  for (const c10::IValue& item : items) std::ranges::copy(flattened(item), std::back_inserter(tensors));
+  for (const c10::IValue& item : items)
+    std::ranges::copy(flattened(item), std::back_inserter(tensors));
   return tensors;
 }
 
 std::string difference(const std::vector<at::Tensor>& got, const std::vector<at::Tensor>& wanted) {
-  if (got.size() != wanted.size()) return message(got.size(), " outputs, and PyTorch has ", wanted.size());
+  if (got.size() != wanted.size())
+    return message(got.size(), " outputs, and PyTorch has ", wanted.size());
   for (size_t i = 0; i < got.size(); ++i) {
     const at::Tensor& a = got[i];
     const at::Tensor& b = wanted[i];
     bool same = a.scalar_type() == b.scalar_type() && a.sizes() == b.sizes();
     if (same && a.is_floating_point()) {
       const double tolerance = a.element_size() == 2 ? 2e-2 : (a.element_size() == 4 ? 2e-4 : 1e-7);
-      same = a.to(at::kDouble).allclose(b.to(at::kDouble), tolerance, tolerance / 10, /*equal_nan=*/true);
+      same = a.to(at::kDouble)
+                 .allclose(b.to(at::kDouble), tolerance, tolerance / 10, /*equal_nan=*/true);
     } else if (same) {
       same = a.equal(b);
     }

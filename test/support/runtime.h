@@ -11,7 +11,8 @@
 namespace jit2onnx::test {
 
 /// A module in eval mode, from source and weights as `compare` takes them.
-torch::jit::Module scripted(const std::string& source, const Strings& inputs = {}, const Strings& weights = {});
+torch::jit::Module scripted(const std::string& source, const Strings& inputs = {},
+                            const Strings& weights = {});
 
 /// An ONNX model, checked by ONNX's full checker and loaded in ONNX Runtime.
 class Session {

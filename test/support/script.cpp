@@ -14,21 +14,25 @@ namespace {
 
 using Arguments = std::vector<c10::IValue>;
 
-at::Tensor randomTensor(c10::ScalarType dtype, const std::vector<int64_t>& shape, at::Generator& random) {
+at::Tensor randomTensor(c10::ScalarType dtype, const std::vector<int64_t>& shape,
+                        at::Generator& random) {
   if (c10::isFloatingType(dtype)) return at::randn(shape, random).to(dtype);
   if (dtype == at::kBool) return at::randint(2, shape, random).to(dtype);
   return at::randint(dtype == at::kByte ? 0 : -5, 6, shape, random).to(dtype);
 }
 
 /// The free axes take `sizes` in turn, in the order in which their names first appear.
-Arguments randomArguments(const Strings& inputs, const std::vector<int64_t>& sizes, at::Generator& random) {
+Arguments randomArguments(const Strings& inputs, const std::vector<int64_t>& sizes,
+                          at::Generator& random) {
   std::map<std::string, int64_t> free;
   Arguments arguments;
   for (const InputSpec spec : inputs) {
     std::vector<int64_t> shape;
     for (const Axis& axis : spec.shape) {
       const auto* name = std::get_if<std::string>(&axis);
-      shape.push_back(name == nullptr ? std::get<int64_t>(axis) : free.emplace(*name, sizes[free.size() % sizes.size()]).first->second);
+      shape.push_back(name == nullptr
+                          ? std::get<int64_t>(axis)
+                          : free.emplace(*name, sizes[free.size() % sizes.size()]).first->second);
     }
     if (spec.kind == InputSpec::Kind::Fixed) {
       arguments.push_back(*spec.value);
@@ -57,13 +61,15 @@ std::vector<Arguments> samples(const Strings& inputs, const Settings& settings) 
 std::vector<at::Tensor> feeds(const Strings& inputs, const Arguments& arguments) {
   std::vector<at::Tensor> tensors;
   for (size_t i = 0; i < arguments.size(); ++i) {
-    if (arguments.size() == inputs.size() && InputSpec(inputs[i]).kind == InputSpec::Kind::Fixed) continue;
+    if (arguments.size() == inputs.size() && InputSpec(inputs[i]).kind == InputSpec::Kind::Fixed)
+      continue;
     std::ranges::copy(flattened(arguments[i]), std::back_inserter(tensors));
   }
   return tensors;
 }
 
-ExportResult exported(const torch::jit::Module& module, const Strings& inputs, const Settings& settings) {
+ExportResult exported(const torch::jit::Module& module, const Strings& inputs,
+                      const Settings& settings) {
   ExportOptions options;
   options.inputs.assign(inputs.begin(), inputs.end());
   options.opset = settings.opset;
@@ -76,7 +82,8 @@ ExportResult exported(const std::string& source, const Strings& inputs, const Se
   return exported(scripted(source, inputs, settings.weights), inputs, settings);
 }
 
-std::optional<std::vector<at::Tensor>> oracle(const torch::jit::Module& module, const Arguments& arguments) {
+std::optional<std::vector<at::Tensor>> oracle(const torch::jit::Module& module,
+                                              const Arguments& arguments) {
   const torch::jit::GraphOptimizerEnabledGuard unoptimized(false);
   const c10::NoGradGuard noGrad;
   Arguments copies;
@@ -93,9 +100,11 @@ std::string definitionOf(const std::string& source, const Strings& inputs) {
     std::string parameters;
     for (const InputSpec spec : inputs) {
       parameters += ", " + spec.name;
-      if (spec.kind == InputSpec::Kind::Fixed) parameters += ": " + spec.value->type()->annotation_str();
+      if (spec.kind == InputSpec::Kind::Fixed)
+        parameters += ": " + spec.value->type()->annotation_str();
       if (spec.kind != InputSpec::Kind::Number) continue;
-      parameters += spec.dtype == at::kBool ? ": bool" : (spec.dtype == at::kLong ? ": int" : ": float");
+      parameters +=
+          spec.dtype == at::kBool ? ": bool" : (spec.dtype == at::kLong ? ": int" : ": float");
     }
     return "def forward(self" + parameters + "):\n  return " + source + "\n";
   }
@@ -104,12 +113,14 @@ std::string definitionOf(const std::string& source, const Strings& inputs) {
 
 }  // namespace
 
-torch::jit::Module scripted(const std::string& source, const Strings& inputs, const Strings& weights) {
+torch::jit::Module scripted(const std::string& source, const Strings& inputs,
+                            const Strings& weights) {
   torch::jit::Module module("Model");
   module.register_attribute("training", c10::BoolType::get(), false);
   at::Generator random = at::detail::createCPUGenerator(2);
   for (const std::string& weight : weights) {
-    module.register_buffer(InputSpec(weight).name, randomArguments({weight}, {}, random)[0].toTensor());
+    module.register_buffer(InputSpec(weight).name,
+                           randomArguments({weight}, {}, random)[0].toTensor());
   }
   module.define(definitionOf(source, inputs));
   return module;
@@ -126,7 +137,8 @@ Verdict compare(const std::string& source, const Strings& inputs, const Settings
     Session session(exported(module, inputs, settings).bytes);
     for (const auto& [arguments, wanted] : cases) {
       const std::string differs = difference(session.run(feeds(inputs, arguments)), wanted);
-      if (!differs.empty()) return {Verdict::Kind::Wrong, message(differs, "\nfor\n", c10::Join("\n", arguments))};
+      if (!differs.empty())
+        return {Verdict::Kind::Wrong, message(differs, "\nfor\n", c10::Join("\n", arguments))};
     }
   } catch (const Error& error) {
     return {Verdict::Kind::Refused, error.what()};
@@ -136,11 +148,13 @@ Verdict compare(const std::string& source, const Strings& inputs, const Settings
   return {Verdict::Kind::Agrees, {}};
 }
 
-testing::AssertionResult agrees(const std::string& source, const Strings& inputs, const Settings& settings) {
+testing::AssertionResult agrees(const std::string& source, const Strings& inputs,
+                                const Settings& settings) {
   const Verdict verdict = compare(source, inputs, settings);
   if (verdict.kind == Verdict::Kind::Agrees) return testing::AssertionSuccess();
-  return testing::AssertionFailure() << source << "\non " << c10::Join(" ", inputs) << " at opset "
-                                     << settings.opset << ":\n" << verdict.detail;
+  return testing::AssertionFailure()
+         << source << "\non " << c10::Join(" ", inputs) << " at opset " << settings.opset << ":\n"
+         << verdict.detail;
 }
 
 std::string refusal(const std::string& source, const Strings& inputs, const Settings& settings) {
@@ -160,12 +174,14 @@ Strings operators(const std::string& source, const Strings& inputs, const Settin
   return operatorsOf(exported(source, inputs, settings).bytes);
 }
 
-std::vector<std::vector<double>> outputs(const std::string& source, const Strings& inputs, const Settings& settings) {
+std::vector<std::vector<double>> outputs(const std::string& source, const Strings& inputs,
+                                         const Settings& settings) {
   Session session(exported(source, inputs, settings).bytes);
   std::vector<std::vector<double>> all;
   for (const at::Tensor& output : session.run(feeds(inputs, samples(inputs, settings)[0]))) {
     const at::Tensor values = output.to(at::kDouble);
-    all.emplace_back(values.const_data_ptr<double>(), values.const_data_ptr<double>() + values.numel());
+    all.emplace_back(values.const_data_ptr<double>(),
+                     values.const_data_ptr<double>() + values.numel());
   }
   return all;
 }

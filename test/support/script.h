@@ -38,13 +38,16 @@ struct Verdict {
 Verdict compare(const std::string& source, const Strings& inputs, const Settings& settings = {});
 
 /// Whether the model converts to valid ONNX that gives PyTorch's dtypes, shapes and values.
-testing::AssertionResult agrees(const std::string& source, const Strings& inputs, const Settings& settings = {});
+testing::AssertionResult agrees(const std::string& source, const Strings& inputs,
+                                const Settings& settings = {});
 /// The message of the error that the export throws, or "" if it succeeds.
-std::string refusal(const std::string& source, const Strings& inputs, const Settings& settings = {});
+std::string refusal(const std::string& source, const Strings& inputs,
+                    const Settings& settings = {});
 Strings warnings(const std::string& source, const Strings& inputs, const Settings& settings = {});
 /// The types of the main graph's nodes, in order.
 Strings operators(const std::string& source, const Strings& inputs, const Settings& settings = {});
 /// What ONNX Runtime gives on the first example, each output flattened.
-std::vector<std::vector<double>> outputs(const std::string& source, const Strings& inputs, const Settings& settings = {});
+std::vector<std::vector<double>> outputs(const std::string& source, const Strings& inputs,
+                                         const Settings& settings = {});
 
 }  // namespace jit2onnx::test

@@ -37,7 +37,8 @@ struct Lowering {
 /// Rewrites `graph` in place to `onnx::` nodes. `module` is what its `self` refers to, or null, and
 /// is never changed. Throws ConversionError or UsageError, and then leaves the graph as it was.
 ///
-/// A node whose optional inputs are left out lists their positions in its `absent_inputs` attribute.
+/// A node whose optional inputs are left out lists their positions in its `absent_inputs`
+/// attribute.
 Lowering lower(torch::jit::Graph& graph, const torch::jit::Module* module, const Options& options);
 
 /// These two touch only `onnx::` nodes, on which LibTorch's passes of the same names assert.
