@@ -13,7 +13,7 @@ target_link_libraries(jit2onnx_settings INTERFACE torch ONNX::onnx protobuf::lib
 function(jit2onnx_add_sources target)
   foreach(source ${ARGN})
     file(STRINGS ${source} heavy REGEX
-      "^#include (<torch/|<ATen/|.*(passes|ivalues|operation|constant_data|lower|model_proto|commit|walk|dispatcher|arguments|primitives|archive|examples)\\.h)")
+      "^#include (<torch/|<ATen/|.*(passes|ivalues|operation|constant_data|lower|model_proto|commit|walk|dispatcher|arguments|primitives|archive|source_map|examples)\\.h)")
     if(heavy)
       list(APPEND sources_torch ${source})
     else()

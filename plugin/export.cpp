@@ -24,11 +24,12 @@ LoweredMethod lowerMethod(const torch::jit::Module& module, const ExportOptions&
 ExportResult exportToFile(const torch::jit::Module& module, const std::filesystem::path& path,
                           const ExportOptions& options) {
   const auto [graph, lowering] = lowerMethod(module, options);
-  save(*graph, lowering, path);
+  save(*graph, lowering, path, options);
   return {{}, lowering.warnings};
 }
 
 ExportResult exportToMemory(const torch::jit::Module& module, const ExportOptions& options) {
+  if (options.externalData) throw UsageError("external data needs a path to write to");
   const auto [graph, lowering] = lowerMethod(module, options);
   return {serialize(*graph, lowering), lowering.warnings};
 }

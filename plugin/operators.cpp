@@ -44,7 +44,7 @@ std::tuple<at::Tensor, Strings> exportModule(
     const c10::IValue& module, const c10::IValue& inputs, const std::string& path,
     const MaybeStrings& inputNames, const MaybeStrings& outputNames, const MaybeStrings& axisOwners,
     const std::vector<int64_t>& axes, const MaybeStrings& axisNames, int64_t opset,
-    const std::string& method, const std::string& target, bool nanGuards, bool stateAsInputs) try {
+    const std::string& method, const std::string& target, bool nanGuards, bool stateAsInputs, bool externalData) try {
   if (!module.isModule()) throw UsageError("the model must be a ScriptModule");
   ExportOptions options;
   options.method = method;
@@ -64,6 +64,7 @@ std::tuple<at::Tensor, Strings> exportModule(
   options.target = targetNamed(target);
   options.nanGuards = nanGuards;
   options.stateAsInputs = stateAsInputs;
+  options.externalData = externalData;
   const ExportResult result = path.empty() ? exportToMemory(module.toModule(), options)
                                            : exportToFile(module.toModule(), path, options);
   return {asTensor(result.bytes), result.warnings};
@@ -80,7 +81,7 @@ TORCH_LIBRARY(jit2onnx, library) {
       "str[]? output_names=None, str[]? axis_owners=None, int[] axes=[], str[]? axis_names=None, "
       "int opset=18, "
       "str method='forward', str target='onnxruntime', bool nan_guards=False, "
-      "bool state_as_inputs=False) -> (Tensor, str[])",
+      "bool state_as_inputs=False, bool external_data=False) -> (Tensor, str[])",
       exportModule);
   library.def("version() -> str", [] { return std::string(JIT2ONNX_VERSION); });
 }

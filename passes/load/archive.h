@@ -4,20 +4,42 @@
 
 #include <filesystem>
 
+#include "passes/load/mapped_file.h"
+
+namespace caffe2::serialize {
+class PyTorchStreamReader;
+}
+namespace torch::jit {
+struct SourceImporter;
+}
+
 namespace jit2onnx {
 
-/// A TorchScript archive, opened on the CPU.
+/// A TorchScript archive, opened on the CPU. Unlike `torch::jit::load`, it maps the weights
+/// instead of reading them, so the module must not outlive it.
 class Archive {
  public:
   /// Throws FileError, which says what the file is instead.
-  explicit Archive(std::filesystem::path path);
+  explicit Archive(const std::filesystem::path& path);
 
   const torch::jit::Module& module() const { return module_; }
   /// The examples that the method was traced with. Empty if it was scripted.
   std::vector<c10::IValue> tracedInputs(const std::string& method) const;
+  /// Lets go of the weights that have been read. They are read again if they are needed.
+  void releasePages() const;
 
  private:
-  std::filesystem::path path_;
+  void load();
+  c10::IValue unpickle(const std::string& name) const;
+  at::DataPtr storage(const std::string& record) const;
+
+  MappedFile file_;
+  std::shared_ptr<caffe2::serialize::PyTorchStreamReader> zip_;
+  std::shared_ptr<torch::jit::CompilationUnit> unit_;
+  std::vector<c10::IValue> constants_;
+  std::shared_ptr<torch::jit::SourceImporter> importer_;
+  /// Whether the archive's own code has run, and so may have written to the weights.
+  mutable bool ranCode_ = false;
   torch::jit::Module module_;
 };
 

@@ -231,12 +231,15 @@ class Binder {
   }
 
   Tensor input(const InputSpec& spec, const TensorType& type) {
-    return interface_.inputs.emplace_back(Port{spec.name, builder().addInput(type)}).tensor;
+    std::vector<Port>& inputs = interface_.inputs;
+    if (bound_ == inputs.size()) inputs.push_back({spec.name, builder().addInput(type)});
+    return inputs[bound_++].tensor;
   }
 
   Memory& memory_;
   IValues& ivalues_;
   Interface& interface_;
+  size_t bound_ = 0;
 };
 
 }  // namespace

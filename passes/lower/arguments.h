@@ -10,8 +10,8 @@
 
 namespace jit2onnx {
 
-/// Makes the model's inputs in the current block, adds them to `interface`, and arranges them into
-/// one value for each parameter. Throws UsageError if the specs do not fit.
+/// Makes the model's inputs in the current block, unless `interface` has them already, and arranges
+/// them into one value for each parameter. Throws UsageError if the specs do not fit.
 Values bindArguments(std::span<const c10::Argument> parameters, const std::vector<InputSpec>& specs,
                      Memory& memory, IValues& ivalues, Interface& interface);
 

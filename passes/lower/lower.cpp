@@ -2,6 +2,7 @@
 
 #include <c10/core/GradMode.h>
 
+#include "passes/cleanup/batch_norm.h"
 #include "passes/lower/arguments.h"
 #include "passes/lower/commit.h"
 #include "passes/lower/report.h"
@@ -80,6 +81,7 @@ class Attempt {
 
   Lowering commitTo(torch::jit::Graph& graph) {
     checkNames(interface_);
+    foldBatchNorms(*draft_, interface_);
     Lowering lowering = commit(*draft_, interface_, graph);
     lowering.warnings = walk_.findings().warnings;
     return lowering;

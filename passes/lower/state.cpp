@@ -1,6 +1,7 @@
 #include "passes/lower/state.h"
 
 #include "passes/cleanup/liveness.h"
+#include "passes/lower/caches.h"
 #include "passes/program/flow.h"
 #include "passes/program/join.h"
 #include "symbolic/core/builder.h"
@@ -72,6 +73,11 @@ Block& walkWithState(Memory& memory, bool asInputs, Interface& interface,
     });
     interface = {};
     call(interface);
+    const bool isFirstWalk = join.cells().empty();
+    if (isFirstWalk && (findings.fatal || onlyFillsCaches(memory, trial.changed(), interface, call))) {
+      speculation.keep();
+      return block;
+    }
     join.carry(trial.changed());
     join.include({});
     if (join.fingerprint() != assumed) continue;

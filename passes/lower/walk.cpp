@@ -103,8 +103,12 @@ Values Walk::attempt(jit::Node& node, const Values& inputs, Locals& locals) {
   } catch (const FailedInput& input) {
     failed = findings_.list(input.failed);
   } catch (const ModelRaises&) {
-    if (findings_.raisedAt.node == nullptr) findings_.raisedAt = findings_.site;
-    throw;
+    // After a fatal failure the walk's values may be off, and with them the reason to raise.
+    if (!findings_.fatal) {
+      if (findings_.raisedAt.node == nullptr) findings_.raisedAt = findings_.site;
+      throw;
+    }
+    failed = findings_.failures.at(0);
   }
   findings_.fatal |= mayHaveEffects(node);
   return Values(node.outputs().size(), failed);

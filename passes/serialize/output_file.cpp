@@ -11,7 +11,15 @@ namespace jit2onnx {
 
 namespace fs = std::filesystem;
 
-OutputFile::OutputFile(fs::path destination) : destination_(std::move(destination)) {
+namespace {
+
+fs::path temporaryBeside(const fs::path& path) {
+  return path.parent_path() / message(".jit2onnx-", std::random_device()(), ".tmp");
+}
+
+}  // namespace
+
+OutputFile::OutputFile(fs::path destination, Links links) : destination_(std::move(destination)) {
   std::error_code ignored;
   const fs::file_status status = fs::status(destination_, ignored);
   if (fs::is_directory(status) || !destination_.has_filename()) fail(EISDIR);
@@ -19,9 +27,8 @@ OutputFile::OutputFile(fs::path destination) : destination_(std::move(destinatio
     // A device or a pipe must be written to, not replaced.
     file_ = std::fopen(destination_.c_str(), "wbe");
   } else {
-    if (fs::exists(status)) destination_ = fs::canonical(destination_);  // Write through a link.
-    const fs::path name =
-        destination_.parent_path() / message(".jit2onnx-", std::random_device()(), ".tmp");
+    if (fs::exists(status) && links == Links::Follow) destination_ = fs::canonical(destination_);
+    const fs::path name = temporaryBeside(destination_);
     file_ = std::fopen(name.c_str(), "wbxe");
     if (file_ != nullptr) temporary_ = name;
   }
@@ -29,10 +36,23 @@ OutputFile::OutputFile(fs::path destination) : destination_(std::move(destinatio
   if (fs::is_regular_file(status)) fs::permissions(temporary_, status.permissions(), ignored);
 }
 
+OutputFile::OutputFile(fs::path destination, const fs::path& existing)
+    : destination_(std::move(destination)), temporary_(temporaryBeside(destination_)) {
+  std::error_code error;
+  fs::create_hard_link(existing, temporary_, error);
+  if (error) fs::copy_file(existing, temporary_, error);  // Some file systems have no hard links.
+  if (!error) return;
+  std::error_code ignored;
+  fs::remove(temporary_, ignored);
+  fail(error.value());
+}
+
+OutputFile OutputFile::twin() const { return {destination_, temporary_}; }
+
 OutputFile::~OutputFile() {
   if (file_ != nullptr) static_cast<void>(std::fclose(file_));
   std::error_code ignored;
-  if (!temporary_.empty()) fs::remove(temporary_, ignored);
+  if (!temporary_.empty() && !kept_) fs::remove(temporary_, ignored);
 }
 
 void OutputFile::fail(int code) const {

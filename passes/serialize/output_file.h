@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <cstdio>
 #include <filesystem>
 #include <string_view>
@@ -10,7 +11,10 @@ namespace jit2onnx {
 /// Every failure throws FileError.
 class OutputFile {
  public:
-  explicit OutputFile(std::filesystem::path destination);
+  /// What to do if the destination is a symbolic link.
+  enum class Links : uint8_t { Follow, Replace };
+
+  explicit OutputFile(std::filesystem::path destination, Links links = Links::Follow);
   ~OutputFile();
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
@@ -20,14 +24,22 @@ class OutputFile {
   /// Closes the file, and puts it in the destination's place in one step.
   void publish();
 
+  /// A second temporary name for this closed file, with the same destination.
+  OutputFile twin() const;
+  void keepTemporary() { kept_ = true; }
+
+  const std::filesystem::path& destination() const { return destination_; }
+  /// Empty if the destination is a device or a pipe.
   const std::filesystem::path& temporaryPath() const { return temporary_; }
 
  private:
+  OutputFile(std::filesystem::path destination, const std::filesystem::path& existing);
   [[noreturn]] void fail(int code) const;
 
   std::filesystem::path destination_;
   std::filesystem::path temporary_;
   std::FILE* file_ = nullptr;
+  bool kept_ = false;
 };
 
 }  // namespace jit2onnx

@@ -5,6 +5,7 @@
 #include "symbolic/core/builder.h"
 #include "symbolic/core/constant.h"
 #include "symbolic/core/kernel_dtypes.h"
+#include "symbolic/core/node_key.h"
 #include "symbolic/core/onnx_schema.h"
 #include "symbolic/core/refusal.h"
 
@@ -102,37 +103,6 @@ std::map<std::string, DType> widenInputs(Node& node, const OnnxSchema& schema) {
   return original;
 }
 
-void appendToKey(std::string& key, int64_t value) { appendKey(key, value); }
-void appendToKey(std::string& key, double value) { appendKey(key, value); }
-void appendToKey(std::string& key, const std::string& text) { (key += text) += '\0'; }
-void appendToKey(std::string& key, Tensor tensor) {
-  appendKey(key, tensor ? tensor.info().id : -1);
-}
-void appendToKey(std::string& key, const std::optional<Size>& size) {
-  appendKey(key, size.value_or(-1));
-}
-template <typename T>
-void appendToKey(std::string& key, const std::vector<T>& values) {
-  appendKey(key, values.size());
-  for (const T& value : values) appendToKey(key, value);
-}
-void appendToKey(std::string& key, const TensorType& type) {
-  appendKey(key, type.dtype);
-  if (type.dims) appendToKey(key, *type.dims);
-}
-
-std::string keyOf(const Node& node, size_t outputCount) {
-  std::string key;
-  appendToKey(key, node.type);
-  appendKey(key, outputCount);
-  appendToKey(key, node.inputs);
-  for (const Attribute& attribute : node.attributes) {
-    appendToKey(key, attribute.name);
-    std::visit([&](const auto& value) { appendToKey(key, value); }, attribute.content);
-  }
-  return key;
-}
-
 /// Replaces inferred sizes by those that the rule knows. A contradiction is a fault in the rule.
 void refine(TensorType& type, Dims given, const Node& node) {
   if (type.dims) {
@@ -179,9 +149,7 @@ Tensors multiOp(std::string_view type, Tensors inputs, Attributes attributes, si
                 const std::vector<Dims>& dims) {
   Node node = {std::string(type), std::move(inputs), std::move(attributes)};
   if (isRandomOperator(type)) return emitChecked(std::move(node), outputs, dims);
-  std::string key = keyOf(node, outputs);
-  appendToKey(key, dims);
-  return builder().shared(std::move(key),
+  return builder().shared(callKey(node, outputs, dims),
                           [&] { return emitChecked(std::move(node), outputs, dims); });
 }
 

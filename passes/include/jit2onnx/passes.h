@@ -13,6 +13,7 @@
 
 #include "jit2onnx/errors.h"
 #include "jit2onnx/options.h"
+#include "jit2onnx/save_options.h"
 
 namespace jit2onnx {
 
@@ -45,10 +46,10 @@ Lowering lower(torch::jit::Graph& graph, const torch::jit::Module* module, const
 void eliminateDeadCode(torch::jit::Graph& graph);
 void eliminateCommonSubexpressions(torch::jit::Graph& graph);
 
-/// The bytes of the ONNX model.
+/// The bytes of the ONNX model. Throws UsageError above 2 GiB, where only `save` will do.
 std::string serialize(const torch::jit::Graph& graph, const Lowering& lowering);
 /// Writes the model. If that fails, it throws FileError and leaves an existing file as it was.
 void save(const torch::jit::Graph& graph, const Lowering& lowering,
-          const std::filesystem::path& path);
+          const std::filesystem::path& path, const SaveOptions& options = {});
 
 }  // namespace jit2onnx

@@ -6,6 +6,7 @@
 
 #include "jit2onnx/errors.h"
 #include "jit2onnx/options.h"
+#include "jit2onnx/save_options.h"
 
 namespace torch::jit {
 struct Module;
@@ -13,7 +14,7 @@ struct Module;
 
 namespace jit2onnx {
 
-struct ExportOptions : Options {
+struct ExportOptions : Options, SaveOptions {
   std::string method = "forward";
 };
 

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <caffe2/serialize/inline_container.h>
+#include <torch/csrc/jit/frontend/source_range.h>
+
+#include <memory>
+#include <string>
+
+namespace jit2onnx {
+
+/// The archive's code for a qualified name, or null. Its map back to the Python source is read
+/// only if an error needs it.
+std::shared_ptr<torch::jit::Source> sourceIn(const std::shared_ptr<caffe2::serialize::PyTorchStreamReader>& zip, const std::string& qualifier);
+
+}  // namespace jit2onnx
