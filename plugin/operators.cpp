@@ -44,7 +44,8 @@ std::tuple<at::Tensor, Strings> exportModule(
     const c10::IValue& module, const c10::IValue& inputs, const std::string& path,
     const MaybeStrings& inputNames, const MaybeStrings& outputNames, const MaybeStrings& axisOwners,
     const std::vector<int64_t>& axes, const MaybeStrings& axisNames, int64_t opset,
-    const std::string& method, const std::string& target, bool nanGuards, bool stateAsInputs, bool externalData) try {
+    const std::string& method, const std::string& target, bool nanGuards, bool stateAsInputs,
+    bool externalData) try {
   if (!module.isModule()) throw UsageError("the model must be a ScriptModule");
   ExportOptions options;
   options.method = method;

@@ -41,13 +41,16 @@ void fold(Node& norm, const Survey& survey) {
   const Tensor weight = conv->inputs[1];
   const auto isAtHand = [](Tensor x) { return x.isConstant() && x.info().block->open; };
   if (!std::all_of(conv->inputs.begin() + 1, conv->inputs.end(), isAtHand) ||
-      !std::all_of(norm.inputs.begin() + 1, norm.inputs.end(), isAtHand) || !survey.isUsedOnce(weight)) {
+      !std::all_of(norm.inputs.begin() + 1, norm.inputs.end(), isAtHand) ||
+      !survey.isUsedOnce(weight)) {
     return;
   }
   const auto wide = [&](Tensor x) { return cast(x, mathType(weight.dtype())); };
   const auto* epsilon = norm.find<double>("epsilon");
-  const Tensor scale = wide(norm.inputs[1]) / sqrt(wide(norm.inputs[4]) + (epsilon == nullptr ? 1e-5 : *epsilon));
-  const Tensor shift = conv->inputs.size() > 2 ? wide(conv->inputs[2]) - wide(norm.inputs[3]) : -wide(norm.inputs[3]);
+  const Tensor scale =
+      wide(norm.inputs[1]) / sqrt(wide(norm.inputs[4]) + (epsilon == nullptr ? 1e-5 : *epsilon));
+  const Tensor shift = conv->inputs.size() > 2 ? wide(conv->inputs[2]) - wide(norm.inputs[3])
+                                               : -wide(norm.inputs[3]);
   const Tensor bias = cast(wide(norm.inputs[2]) + (shift * scale), weight.dtype());
   const Tensor scaled = weight * alongAxis(cast(scale, weight.dtype()), 0, weight.rank());
   if (!scaled.isConstant() || !bias.isConstant()) return;

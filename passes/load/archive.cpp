@@ -18,14 +18,18 @@ namespace {
 namespace jit = torch::jit;
 using Zip = caffe2::serialize::PyTorchStreamReader;
 
-constexpr auto kHowToSave = "save the model with torch.jit.save(torch.jit.script(model), path), or trace it";
+constexpr auto kHowToSave =
+    "save the model with torch.jit.save(torch.jit.script(model), path), or trace it";
 
 std::string whatNonZipIs(std::string_view bytes) {
   if (bytes.empty()) return "it is empty; copy or download it again";
-  if (bytes.starts_with("version https://git-lfs")) return "it is a Git LFS pointer; run 'git lfs pull'";
-  if (bytes.size() > 9 && bytes.substr(8, 2) == "{\"") return message("it is a safetensors file, with weights but no code; ", kHowToSave);
+  if (bytes.starts_with("version https://git-lfs"))
+    return "it is a Git LFS pointer; run 'git lfs pull'";
+  if (bytes.size() > 9 && bytes.substr(8, 2) == "{\"")
+    return message("it is a safetensors file, with weights but no code; ", kHowToSave);
   if (bytes.starts_with('\x80')) return message("it is a pickle from torch.save; ", kHowToSave);
-  if (bytes.starts_with('\x08')) return "it looks like an ONNX model already; give the TorchScript archive";
+  if (bytes.starts_with('\x08'))
+    return "it looks like an ONNX model already; give the TorchScript archive";
   return message("it is not a TorchScript archive; ", kHowToSave);
 }
 
@@ -47,12 +51,17 @@ std::string briefly(const std::exception& error) {
 }  // namespace
 
 Archive::Archive(const std::filesystem::path& path) : file_(path) {
-  const auto reject = [&](const std::string& why) { throw FileError(message("cannot load '", path.string(), "': ", why)); };
+  const auto reject = [&](const std::string& why) {
+    throw FileError(message("cannot load '", path.string(), "': ", why));
+  };
   if (!file_.bytes().starts_with("PK")) reject(whatNonZipIs(file_.bytes()));
   try {
-    zip_ = std::make_shared<Zip>(std::make_shared<caffe2::serialize::MemoryReadAdapter>(file_.data(), file_.bytes().size()));
+    zip_ = std::make_shared<Zip>(
+        std::make_shared<caffe2::serialize::MemoryReadAdapter>(file_.data(), file_.bytes().size()));
   } catch (const c10::Error& error) {
-    reject(message("it is truncated, or is a zip file that PyTorch did not write; copy or save it again (", briefly(error), ")"));
+    reject(message(
+        "it is truncated, or is a zip file that PyTorch did not write; copy or save it again (",
+        briefly(error), ")"));
   }
   if (!zip_->hasRecord("constants.pkl")) reject(whatOtherZipIs(*zip_));
   try {
@@ -65,14 +74,18 @@ Archive::Archive(const std::filesystem::path& path) : file_(path) {
 void Archive::load() {
   if (zip_->hasRecord("byteorder")) {
     const auto [order, size] = zip_->getRecord("byteorder");
-    if (std::string_view(static_cast<const char*>(order.get()), size) == "big") throw FileError("it was saved on a big-endian machine");
+    if (std::string_view(static_cast<const char*>(order.get()), size) == "big")
+      throw FileError("it was saved on a big-endian machine");
   }
   declareTorchvisionOperators();
   // Upgraders give operators the meaning that they had when an older archive was saved.
-  if (zip_->version() < caffe2::serialize::kProducedFileFormatVersion) jit::populate_upgraders_graph_map();
+  if (zip_->version() < caffe2::serialize::kProducedFileFormatVersion)
+    jit::populate_upgraders_graph_map();
   unit_ = std::make_shared<jit::CompilationUnit>();
   importer_ = std::make_shared<jit::SourceImporter>(
-      unit_, &constants_, [zip = zip_](const std::string& qualifier) { return sourceIn(zip, qualifier); }, zip_->version());
+      unit_, &constants_,
+      [zip = zip_](const std::string& qualifier) { return sourceIn(zip, qualifier); },
+      zip_->version());
   constants_ = unpickle("constants").toTupleRef().elements().vec();
   module_ = jit::Module(unpickle("data").toObject());
 }
@@ -81,8 +94,10 @@ at::DataPtr Archive::storage(const std::string& record) const {
   // PyTorch stores tensors as they are, and aligned. A zip tool may have repacked them.
   constexpr size_t kMethodInHeader = 8;
   const size_t offset = zip_->getRecordOffset(record);
-  const bool stored = file_.bytes().substr(zip_->getRecordHeaderOffset(record) + kMethodInHeader, 2) == std::string_view("\0\0", 2);
-  if (!stored || offset % alignof(std::max_align_t) != 0 || offset + zip_->getRecordSize(record) > file_.bytes().size()) {
+  const bool stored = file_.bytes().substr(zip_->getRecordHeaderOffset(record) + kMethodInHeader,
+                                           2) == std::string_view("\0\0", 2);
+  if (!stored || offset % alignof(std::max_align_t) != 0 ||
+      offset + zip_->getRecordSize(record) > file_.bytes().size()) {
     return std::get<0>(zip_->getRecord(record));
   }
   return {file_.data() + offset, at::Device(at::kCPU)};
@@ -97,9 +112,12 @@ c10::IValue Archive::unpickle(const std::string& name) const {
         rest.remove_prefix(count);
         return count;
       },
-      [&](const c10::QualifiedName& type) { return c10::StrongTypePtr(unit_, importer_->loadType(type)); },
+      [&](const c10::QualifiedName& type) {
+        return c10::StrongTypePtr(unit_, importer_->loadType(type));
+      },
       [&](const c10::StrongTypePtr& type, c10::IValue state) {
-        const jit::Function* restore = type.type_->expectRef<c10::ClassType>().findMethod("__setstate__");
+        const jit::Function* restore =
+            type.type_->expectRef<c10::ClassType>().findMethod("__setstate__");
         ranCode_ |= restore != nullptr && restore->isGraphFunction();
         return jit::ObjLoaderFunc(type, std::move(state));
       },

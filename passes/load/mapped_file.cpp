@@ -15,7 +15,9 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
   size_ = std::filesystem::file_size(path, error);
   if (!error && size_ > 0) {
     const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-    void* start = file < 0 ? MAP_FAILED : mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file, 0);
+    void* start = file < 0 ? MAP_FAILED
+                           : mmap(nullptr, size_, PROT_READ | PROT_WRITE,
+                                  MAP_PRIVATE | MAP_NORESERVE, file, 0);
     if (start == MAP_FAILED) error.assign(errno, std::generic_category());
     if (file >= 0) close(file);
     data_ = static_cast<char*>(start);

@@ -15,20 +15,25 @@ class SourceMap final : public jit::SourceRangeUnpickler {
  public:
   SourceMap(Zip zip, std::string record) : zip_(std::move(zip)), record_(std::move(record)) {}
 
-  std::optional<jit::SourceRange> findSourceRangeThatGenerated(const jit::SourceRange& range) override {
+  std::optional<jit::SourceRange> findSourceRangeThatGenerated(
+      const jit::SourceRange& range) override {
     if (entries_.isNone()) read();
     const auto entries = entries_.toTupleRef().elements().asArrayRef();
-    const auto after = std::ranges::upper_bound(entries, static_cast<int64_t>(range.start()), {},
-                                                [](const c10::IValue& entry) { return item(entry, 0).toInt(); });
+    const auto after =
+        std::ranges::upper_bound(entries, static_cast<int64_t>(range.start()), {},
+                                 [](const c10::IValue& entry) { return item(entry, 0).toInt(); });
     if (after == entries.begin()) return std::nullopt;
     const c10::IValue& origin = item(*(after - 1), 1);
     const c10::IValue& source = item(origin, 0);
-    const auto text = std::make_shared<jit::Source>(textOf(item(source, 0)), textOf(item(source, 1)), item(source, 2).toInt());
+    const auto text = std::make_shared<jit::Source>(
+        textOf(item(source, 0)), textOf(item(source, 1)), item(source, 2).toInt());
     return jit::SourceRange(text, item(origin, 1).toInt(), item(origin, 2).toInt());
   }
 
  private:
-  static const c10::IValue& item(const c10::IValue& tuple, size_t index) { return tuple.toTupleRef().elements().at(index); }
+  static const c10::IValue& item(const c10::IValue& tuple, size_t index) {
+    return tuple.toTupleRef().elements().at(index);
+  }
 
   void read() {
     const auto [data, size] = zip_->getRecord(record_);
@@ -61,8 +66,9 @@ std::shared_ptr<jit::Source> sourceIn(const Zip& zip, const std::string& qualifi
   if (!zip->hasRecord(record)) return nullptr;
   const auto [data, size] = zip->getRecord(record);
   const std::string debug = record + ".debug_pkl";
-  return std::make_shared<jit::Source>(std::string_view(static_cast<const char*>(data.get()), size), record, 1,
-                                       zip->hasRecord(debug) ? std::make_shared<SourceMap>(zip, debug) : nullptr);
+  return std::make_shared<jit::Source>(
+      std::string_view(static_cast<const char*>(data.get()), size), record, 1,
+      zip->hasRecord(debug) ? std::make_shared<SourceMap>(zip, debug) : nullptr);
 }
 
 }  // namespace jit2onnx

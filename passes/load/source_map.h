@@ -10,6 +10,8 @@ namespace jit2onnx {
 
 /// The archive's code for a qualified name, or null. Its map back to the Python source is read
 /// only if an error needs it.
-std::shared_ptr<torch::jit::Source> sourceIn(const std::shared_ptr<caffe2::serialize::PyTorchStreamReader>& zip, const std::string& qualifier);
+std::shared_ptr<torch::jit::Source> sourceIn(
+    const std::shared_ptr<caffe2::serialize::PyTorchStreamReader>& zip,
+    const std::string& qualifier);
 
 }  // namespace jit2onnx

@@ -18,7 +18,8 @@ class Numbering {
  public:
   int of(Tensor x) {
     if (!x) return -1;
-    if (const auto found = numbers_.find(x.info().id); found != numbers_.end()) return found->second;
+    if (const auto found = numbers_.find(x.info().id); found != numbers_.end())
+      return found->second;
     const TensorInfo& info = x.info();
     std::string key;
     if (info.producer != nullptr) {
@@ -28,7 +29,8 @@ class Numbering {
         for (const Tensor& output : block->outputs) appendKey(key, of(output));
       }
     } else {
-      key = info.block->owner != nullptr ? message("carried ", info.block->depth) : message("leaf ", info.id);
+      key = info.block->owner != nullptr ? message("carried ", info.block->depth)
+                                         : message("leaf ", info.id);
     }
     appendKey(key, info.position);
     const int number = byKey_.try_emplace(key, byKey_.size()).first->second;
@@ -49,18 +51,22 @@ class DataFlow {
     if (node == nullptr || node->type == "Loop" || isRandomOperator(node->type)) return true;
     if (node->type == "Shape" || node->type == "Size") return reachesShape(node->inputs[0]);
     const auto reaches = [&](Tensor input) { return reachesValue(input); };
-    return std::ranges::any_of(node->inputs, reaches) || std::ranges::any_of(resultsFor(x), reaches);
+    return std::ranges::any_of(node->inputs, reaches) ||
+           std::ranges::any_of(resultsFor(x), reaches);
   }
 
  private:
   static Tensors resultsFor(Tensor x) {
     Tensors results;
-    for (const Block* side : x.info().producer->blocks) results.push_back(side->outputs[x.info().position]);
+    for (const Block* side : x.info().producer->blocks)
+      results.push_back(side->outputs[x.info().position]);
     return results;
   }
 
   bool reachesShape(Tensor x) {
-    static const std::set<std::string_view> kShapedByFirstInput = {"Compress", "ConstantOfShape", "If", "Loop", "NonMaxSuppression", "NonZero", "Range", "Unique"};
+    static const std::set<std::string_view> kShapedByFirstInput = {
+        "Compress",          "ConstantOfShape", "If",    "Loop",
+        "NonMaxSuppression", "NonZero",         "Range", "Unique"};
     if (!x || x.info().producer == nullptr || (x.hasRank() && allKnown(x.shape()))) return false;
     if (!shapesSeen_.insert(x.info().id).second) return false;
     const Node& node = *x.info().producer;
@@ -68,7 +74,8 @@ class DataFlow {
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       const Tensor input = node.inputs[i];
       // Sizes, bounds and scales come in inputs of rank 0 or 1, after the data.
-      const bool shapes = kShapedByFirstInput.contains(node.type) || (i > 0 && input && (!input.hasRank() || input.rank() <= 1));
+      const bool shapes = kShapedByFirstInput.contains(node.type) ||
+                          (i > 0 && input && (!input.hasRank() || input.rank() <= 1));
       if (reachesShape(input) || (shapes && reachesValue(input))) return true;
     }
     return std::ranges::any_of(resultsFor(x), [&](Tensor result) { return reachesShape(result); });
@@ -94,7 +101,8 @@ class Description {
     constexpr int kDeepest = 32;
     const Value value = given.as<Box>() != nullptr ? memory_.read(*given.as<Box>()->cell) : given;
     const Value now = value.items() != nullptr ? value : memory_.snapshot(value);
-    require(depth < kDeepest && now.as<Maybe>() == nullptr && now.as<OneOf>() == nullptr, "it is no cache");
+    require(depth < kDeepest && now.as<Maybe>() == nullptr && now.as<OneOf>() == nullptr,
+            "it is no cache");
     if (const Values* items = now.items()) {
       for (const Value& item : *items) add(item, depth + 1);
     } else if (const auto* sequence = now.as<Sequence>()) {
@@ -104,7 +112,8 @@ class Description {
       text += message(numbering_.of(tensors.back()));
     } else {
       // A Failed value is harmless here: the second call fails if it reads one.
-      text += now.as<std::string>() != nullptr ? now.text() : message(now.isNone(), now.as<Opaque>());
+      text +=
+          now.as<std::string>() != nullptr ? now.text() : message(now.isNone(), now.as<Opaque>());
     }
     text += message(";", depth, ";");
   }
@@ -118,7 +127,8 @@ bool settles(Memory& memory, const std::vector<Cell*>& changed, const Interface&
   Numbering numbering;
   const Description before(memory, numbering, changed);
   DataFlow flow;
-  if (std::ranges::any_of(before.tensors, [&](Tensor x) { return flow.reachesValue(x); })) return false;
+  if (std::ranges::any_of(before.tensors, [&](Tensor x) { return flow.reachesValue(x); }))
+    return false;
 
   const Speculation speculation(memory.findings());
   const Heap::Trial trial(memory.heap());
@@ -128,7 +138,8 @@ bool settles(Memory& memory, const std::vector<Cell*>& changed, const Interface&
   addCells(all, trial.changed());
   const auto isState = [](const Cell* cell) { return !cell->stateName.empty(); };
   const auto number = [&](const Port& port) { return numbering.of(port.tensor); };
-  return !memory.findings().fatal && std::cmp_equal(std::ranges::count_if(all, isState), changed.size()) &&
+  return !memory.findings().fatal &&
+         std::cmp_equal(std::ranges::count_if(all, isState), changed.size()) &&
          std::ranges::equal(first.outputs, second.outputs, {}, number, number) &&
          Description(memory, numbering, changed).text == before.text;
 }
@@ -141,7 +152,8 @@ bool onlyFillsCaches(Memory& memory, const std::vector<Cell*>& changed, const In
   if (!settles(memory, changed, interface, call)) return false;
   Numbering numbering;
   for (Cell* cell : changed) {
-    if (std::ranges::all_of(Description(memory, numbering, {cell}).tensors, &Tensor::isConstant)) continue;
+    if (std::ranges::all_of(Description(memory, numbering, {cell}).tensors, &Tensor::isConstant))
+      continue;
     memory.findings().warn(message("the module keeps '", cell->stateName,
                                    "', which it works out from the sizes of its first input. The "
                                    "ONNX model works it out anew on every call"));

@@ -74,7 +74,8 @@ Block& walkWithState(Memory& memory, bool asInputs, Interface& interface,
     interface = {};
     call(interface);
     const bool isFirstWalk = join.cells().empty();
-    if (isFirstWalk && (findings.fatal || onlyFillsCaches(memory, trial.changed(), interface, call))) {
+    if (isFirstWalk &&
+        (findings.fatal || onlyFillsCaches(memory, trial.changed(), interface, call))) {
       speculation.keep();
       return block;
     }

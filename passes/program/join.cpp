@@ -2,15 +2,37 @@
 
 #include <numeric>
 
+#include "passes/program/roots.h"
 #include "symbolic/build/conditions.h"
 #include "symbolic/build/sequences.h"
 #include "symbolic/build/shapes.h"
 #include "symbolic/build/sizes.h"
+#include "symbolic/core/op.h"
 
 namespace jit2onnx {
 namespace {
 
 using Kind = Pattern::Kind;
+
+// Flags are needed for each pair of tensors in a group.
+constexpr size_t kLargestExactGroup = 8;
+
+const Kinship* kinshipOf(const Pattern& pattern, const Kinships& kinships) {
+  const auto found = kinships.find(&pattern);
+  return found == kinships.end() ? nullptr : &found->second;
+}
+
+bool travelsWithStorage(const Pattern& pattern, const Kinship* kin) {
+  return pattern.kind == Kind::Tensor && pattern.followable &&
+         (pattern.needsPositions || (kin != nullptr && kin->exact));
+}
+
+bool hasCandidateFlags(const Pattern& pattern) {
+  return !pattern.needsPositions && !pattern.tangled;
+}
+
+TensorType flatType(const TensorType& type) { return {type.dtype, TensorType::Dims(1)}; }
+TensorType positionsType(const TensorType& type) { return {DType::Int64, type.dims}; }
 
 Value failureOf(const Pattern& pattern) {
   if (pattern.same) return {};
@@ -58,7 +80,8 @@ Tensor dummy(const TensorType& type) {
 /// Turns one path's values into tensors. It and Assembler visit the parts in the same order.
 class Disassembler {
  public:
-  Disassembler(Memory& memory, const Boundary& boundary) : memory_(memory), boundary_(boundary) {}
+  Disassembler(Memory& memory, const Boundary& boundary, Kinships kinships)
+      : memory_(memory), boundary_(boundary), kinships_(std::move(kinships)) {}
 
   /// A null value is absent on this path.
   void add(const Pattern& pattern, const Value* value, bool mayBeAbsent) {
@@ -79,7 +102,7 @@ class Disassembler {
     } else if (pattern.type || pattern.lengthVaries) {
       const TensorType type = typeOf(pattern, mayBeAbsent);
       parts.push_back(value == nullptr ? dummy(type) : tensorOf(*value, type));
-      addFlags(pattern, value);
+      if (pattern.kind == Kind::Tensor) addAliasing(pattern, type, value);
     } else {
       for (size_t i = 0; i < pattern.items.size(); ++i) {
         add(pattern.items[i], value == nullptr ? nullptr : &value->items()->at(i), mayBeAbsent);
@@ -110,30 +133,44 @@ class Disassembler {
     return std::ranges::find_if(pattern.options, isIt) - pattern.options.begin();
   }
 
-  /// For each candidate, whether the tensor is that place on this path.
-  void addFlags(const Pattern& pattern, const Value* value) {
-    if (pattern.candidates.empty()) return;
-    std::vector<Scalar> flags(pattern.candidates.size(), false);
-    const auto note = [&](const Place& origin, const std::vector<const Link*>& path) {
-      const auto index = std::ranges::find(pattern.candidates, origin) - pattern.candidates.begin();
-      if (index == std::ssize(flags)) return;
-      Scalar holds = true;
-      for (const Link* link : path) holds = both(holds, link->holds());
-      flags[index] = either(flags[index], holds);
-    };
-    if (value != nullptr) forEachOrigin(value->as<TensorRef>()->place, boundary_, note);
-    for (const Scalar& flag : flags) parts.push_back(flag.tensor());
+  void addAliasing(const Pattern& pattern, const TensorType& type, const Value* value) {
+    const Kinship* kin = kinshipOf(pattern, kinships_);
+    const bool withStorage = travelsWithStorage(pattern, kin);
+    if (!withStorage && (pattern.candidates.empty() || !hasCandidateFlags(pattern))) return;
+    std::vector<Root>& roots = roots_[&pattern];
+    if (value != nullptr) roots = rootsOf(value->as<TensorRef>()->place, boundary_.start);
+    if (!withStorage) {
+      for (const Place& candidate : pattern.candidates) {
+        Scalar isIt = false;
+        for (const Root& root : roots)
+          isIt = root.place == candidate ? either(isIt, root.holds) : isIt;
+        parts.push_back(isIt.tensor());
+      }
+      return;
+    }
+    // Dummy positions are zeros, and must lie within the dummy storage.
+    const Tensors storage = roots.empty()
+                                ? Tensors{full({1}, 0, type.dtype), dummy(positionsType(type))}
+                                : storageAndPositions(roots, memory_);
+    parts.insert(parts.end(), storage.begin(), storage.end());
+    for (const Cell* origin : pattern.origins) parts.push_back(isRootedIn(roots, origin).tensor());
+    if (kin == nullptr || !kin->exact) return;
+    for (const Pattern* other : kin->earlier) {
+      parts.push_back(shareNewRoot(roots, roots_.at(other), boundary_.start).tensor());
+    }
   }
 
   Memory& memory_;
   const Boundary& boundary_;
+  Kinships kinships_;
+  std::map<const Pattern*, std::vector<Root>> roots_;
 };
 
 /// Builds the joined values from new tensors.
 class Assembler {
  public:
-  Assembler(Memory& memory, const Join::MakePart& makePart, std::map<const Pattern*, int> groups)
-      : memory_(memory), makePart_(makePart), groups_(std::move(groups)) {}
+  Assembler(Memory& memory, const Join::MakePart& makePart, Kinships kinships)
+      : memory_(memory), makePart_(makePart), kinships_(std::move(kinships)) {}
 
   Value build(const Pattern& pattern, const std::string& label, bool mayBeAbsent) {
     if (!hasParts(pattern)) return pattern.same.value_or(failureOf(pattern));
@@ -145,6 +182,7 @@ class Assembler {
 
   const Cell* cell = nullptr;  // The one whose content is being built.
   std::vector<Cell*> made;
+  std::vector<const TensorRef*> views;
 
  private:
   Tensor part(const TensorType& type, const std::string& label) {
@@ -154,20 +192,53 @@ class Assembler {
   std::vector<Link> unknownLinks(const Pattern& pattern) {
     std::vector<Link> links;
     for (Cell* suspect : pattern.suspects) links.push_back({{suspect}});
-    if (const auto group = groups_.find(&pattern); group != groups_.end()) {
-      Cell*& token = tokens_[group->second];
+    if (const Kinship* kin = kinshipOf(pattern, kinships_); kin != nullptr && !kin->exact) {
+      Cell*& token = tokens_[kin->group];
       if (token == nullptr) token = made.emplace_back(&memory_.heap().add({}));
       links.push_back({{token}});
     }
     return links;
   }
 
-  Value buildTensor(const Pattern& pattern, const std::string& label, bool mayBeAbsent) {
-    const Tensor content = part(typeOf(pattern, mayBeAbsent), label);
+  Link flagged(Place target) {
+    const Tensor flag = part(TensorType::of(DType::Bool, {}), {});
+    return {std::move(target), [flag] { return Scalar::of(flag); }};
+  }
+
+  Value buildWithStorage(const Pattern& pattern, const Kinship* kin, Tensor content,
+                         const TensorType& type) {
+    Heap& heap = memory_.heap();
+    const Tensor flat = part(flatType(type), {});
+    const Tensor positions = part(positionsType(type), {});
     std::vector<Link> links = unknownLinks(pattern);
-    for (const Place& candidate : pattern.candidates) {
-      const Tensor flag = part(TensorType::of(DType::Bool, {}), label);
-      links.push_back({candidate, [flag] { return Scalar::of(flag); }});
+    for (Cell* origin : pattern.origins)
+      links.push_back(flagged({origin, {flatView(heap.tick())}}));
+    if (kin != nullptr && kin->exact) {
+      for (const Pattern* other : kin->earlier) links.push_back(flagged({storages_.at(other)}));
+    }
+    Cell* storage = storages_[&pattern] = made.emplace_back(&heap.add(flat, std::move(links)));
+    storage->layout =
+        pattern.rootLayout == Layout::Contiguous ? Layout::Contiguous : Layout::Unknown;
+    const Place place = {
+        storage,
+        {viewAt(content.hasRank() ? assumeShape(positions, content.shape()) : positions,
+                heap.tick())}};
+    const auto tensor = std::make_shared<TensorRef>(place, content, pattern.layout, heap.tick());
+    tensor->mayHaveTwin = true;
+    views.push_back(tensor.get());
+    return tensor;
+  }
+
+  Value buildTensor(const Pattern& pattern, const std::string& label, bool mayBeAbsent) {
+    const TensorType type = typeOf(pattern, mayBeAbsent);
+    const Tensor content = part(type, label);
+    const Kinship* kin = kinshipOf(pattern, kinships_);
+    if (travelsWithStorage(pattern, kin)) return buildWithStorage(pattern, kin, content, type);
+    std::vector<Link> links = unknownLinks(pattern);
+    if (hasCandidateFlags(pattern)) {
+      for (const Place& candidate : pattern.candidates) links.push_back(flagged(candidate));
+    } else {
+      for (Cell* origin : pattern.origins) links.push_back({{origin}});
     }
     const bool linked = !links.empty();
     Value tensor = memory_.newTensor(content, pattern.layout, std::move(links));
@@ -179,7 +250,7 @@ class Assembler {
   Value buildRunTimeList(const Pattern& pattern, const std::string& label) {
     const Pattern& element = pattern.element[0];
     std::vector<Link> links = unknownLinks(element);
-    for (const Place& candidate : element.candidates) links.push_back({{candidate.cell}});
+    for (Cell* origin : element.origins) links.push_back({{origin}});
     Value list = memory_.newRunTimeList({part(typeOf(pattern, false), label)}, std::move(links));
     made.push_back(list.as<RunTimeList>()->pool);
     return list;
@@ -230,7 +301,8 @@ class Assembler {
 
   Memory& memory_;
   const Join::MakePart& makePart_;
-  std::map<const Pattern*, int> groups_;
+  Kinships kinships_;
+  std::map<const Pattern*, Cell*> storages_;
   std::map<int, Cell*> tokens_;
 };
 
@@ -247,7 +319,7 @@ void Join::forEachRoot(const std::function<void(const Pattern&)>& visit) const {
   for (const Cell* cell : cells_) visit(contents_.at(cell));
 }
 
-std::map<const Pattern*, int> Join::aliasGroups() const {
+Kinships Join::kinships() const {
   std::vector<const Pattern*> patterns;
   forEachRoot([&](const Pattern& root) {
     forEachLive(root, [&](const Pattern& pattern) { patterns.push_back(&pattern); });
@@ -270,19 +342,32 @@ std::map<const Pattern*, int> Join::aliasGroups() const {
       sharing.insert({first, i});
     }
   }
-  std::map<const Pattern*, int> groups;
-  for (const int i : sharing) groups[patterns[i]] = find(i);
-  return groups;
+  std::map<int, std::vector<const Pattern*>> groups;
+  for (const int i : sharing) groups[find(i)].push_back(patterns[i]);
+  Kinships all;
+  for (const auto& [group, members] : groups) {
+    const auto isClear = [](const Pattern* member) {
+      return member->kind == Kind::Tensor && member->followable && member->vaguelyInside.empty();
+    };
+    const bool exact =
+        members.size() <= kLargestExactGroup && std::ranges::all_of(members, isClear);
+    for (auto member = members.begin(); member != members.end(); ++member) {
+      all[*member] = {group, exact, {members.begin(), exact ? member : members.begin()}};
+    }
+  }
+  return all;
 }
 
 std::string Join::fingerprint() const {
-  const std::map<const Pattern*, int> groups = aliasGroups();
+  const Kinships all = kinships();
   std::string print = message(cells_.size());
   const auto describe = [&](const Pattern& p) {
-    const auto group = groups.find(&p);
+    const Kinship* kin = kinshipOf(p, all);
     print += message("(", static_cast<int>(p.kind), p.mayBeNone, p.mayBeAbsent, p.lengthVaries,
-                     static_cast<int>(p.layout), " ", p.options.size(), " ", p.candidates.size(),
-                     " ", p.suspects.size(), " ", group == groups.end() ? -1 : group->second, " ");
+                     static_cast<int>(p.layout), static_cast<int>(p.rootLayout), p.needsPositions,
+                     p.followable, p.tangled, " ", p.options.size(), " ", p.candidates.size(), " ",
+                     p.origins.size(), " ", p.suspects.size(), " ");
+    if (kin != nullptr) print += message(kin->group, kin->exact ? "+" : "-");
     if (p.type && p.type->dims) {
       for (const std::optional<Size>& size : *p.type->dims) print += size ? "=" : "?";
       print += "]";
@@ -297,7 +382,7 @@ std::string Join::fingerprint() const {
 }
 
 Tensors Join::takeApart(const Values& values) {
-  Disassembler parts(memory_, boundary_);
+  Disassembler parts(memory_, boundary_, kinships());
   for (size_t i = 0; i < values.size(); ++i) parts.add(values_[i], &values[i], false);
   for (Cell* cell : cells_) {
     const Value content = memory_.read(*cell);
@@ -307,7 +392,7 @@ Tensors Join::takeApart(const Values& values) {
 }
 
 Values Join::putTogether(const MakePart& makePart) {
-  Assembler assembler(memory_, makePart, aliasGroups());
+  Assembler assembler(memory_, makePart, kinships());
   Values values;
   for (const Pattern& pattern : values_) values.push_back(assembler.build(pattern, "", false));
   // Oldest first, and the new cells last: each is then at least as fresh as what it links to.
@@ -316,6 +401,7 @@ Values Join::putTogether(const MakePart& makePart) {
     memory_.heap().set(*cell, assembler.build(contents_.at(cell), "", false));
   }
   for (Cell* cell : assembler.made) cell->version = memory_.heap().tick();
+  for (const TensorRef* view : assembler.views) view->valueFrom = memory_.heap().tick();
   return values;
 }
 

@@ -9,6 +9,15 @@
 
 namespace jit2onnx {
 
+/// How a pattern stands to the others that it may alias.
+struct Kinship {
+  int group = 0;
+  /// Whether flags can tell at run time which members share a storage.
+  bool exact = false;
+  std::vector<const Pattern*> earlier = {};
+};
+using Kinships = std::map<const Pattern*, Kinship>;
+
 /// Where paths meet: after a branch, at the head of a loop, or between two calls of the model.
 /// ONNX passes only tensors through such a place. A join works out which tensors stand for the
 /// program's values and changed cells, takes each path's apart, and puts them together again.
@@ -35,8 +44,7 @@ class Join {
 
  private:
   void forEachRoot(const std::function<void(const Pattern&)>& visit) const;
-  /// Numbers the groups of patterns that may alias each other.
-  std::map<const Pattern*, int> aliasGroups() const;
+  Kinships kinships() const;
 
   Memory& memory_;
   Boundary boundary_;

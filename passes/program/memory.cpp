@@ -44,6 +44,12 @@ Tensor replay(const Place& place, Tensor base) {
   return base;
 }
 
+Place through(const Link& link, const Place& place) {
+  Place target = link.target;
+  target.views.insert(target.views.end(), place.views.begin(), place.views.end());
+  return target;
+}
+
 std::vector<Link> linksTo(const Value& value) {
   if (const auto* tensor = value.as<TensorRef>()) return {{{tensor->place.cell}}};
   if (const auto* list = value.as<RunTimeList>()) return {{{list->pool}}};
@@ -62,6 +68,11 @@ Value Memory::newTensor(Tensor content, Layout layout, std::vector<Link> links) 
 }
 
 Value Memory::newView(const TensorRef& base, View view, Tensor content, Layout layout) {
+  // Views such as x[:] and x.t().t() come out as the storage's own content, and need no replay.
+  Cell& cell = *base.place.cell;
+  if (!content.isConstant() && identical(content, cell.content)) {
+    return std::make_shared<TensorRef>(Place{&cell}, content, cell.layout, heap_.tick());
+  }
   view.born = heap_.tick();
   Place place = base.place;
   place.views.push_back(std::make_shared<const View>(std::move(view)));

@@ -43,6 +43,8 @@ class Memory {
 
 /// Applies the place's views to the content of its cell.
 Tensor replay(const Place& place, Tensor base);
+/// Where `place` is if its cell's `link` holds.
+Place through(const Link& link, const Place& place);
 /// Unknown links to the memory of every tensor in `value`.
 std::vector<Link> linksTo(const Value& value);
 

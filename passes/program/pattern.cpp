@@ -9,29 +9,12 @@ namespace jit2onnx {
 namespace {
 
 // Past these, alternatives are no longer told apart at run time.
-constexpr size_t kMostCandidates = 32;
+constexpr int kMostCandidates = 256;
 constexpr size_t kMostOptions = 64;
 // Objects that refer to themselves have no end.
 constexpr int kDeepestNesting = 32;
 
 using Kind = Pattern::Kind;
-using Visit = std::function<void(const Place&, const std::vector<const Link*>&)>;
-
-void visitOrigins(const Place& place, const Boundary& boundary, std::vector<const Link*>& path,
-                  const Visit& visit) {
-  if (place.cell->born < boundary.start) {
-    visit(place, path);
-    return;
-  }
-  for (const Link& link : place.cell->links) {
-    if (!link.holds) continue;
-    Place next = link.target;
-    next.views.insert(next.views.end(), place.views.begin(), place.views.end());
-    path.push_back(&link);
-    visitOrigins(next, boundary, path, visit);
-    path.pop_back();
-  }
-}
 
 class Widening {
  public:
@@ -129,40 +112,59 @@ class Widening {
     failed(pattern, memory_.read(tensor));
     if (!pattern.same) tensor.mayHaveTwin = true;
 
-    forEachOrigin(tensor.place, boundary_, [&](const Place& origin, const auto& /*path*/) {
-      if (std::ranges::find(pattern.candidates, origin) != pattern.candidates.end()) return;
-      // A view taken in one trip of a loop cannot be replayed in the next.
-      const bool replayable = boundary_.kind == Boundary::Kind::Branch ||
-                              (boundary_.kind == Boundary::Kind::Loop &&
-                               std::ranges::all_of(origin.views, [&](const auto& view) {
-                                 return view->born < boundary_.start;
-                               }));
-      if (replayable && pattern.candidates.size() < kMostCandidates) {
-        pattern.candidates.push_back(origin);
-      } else {
-        addCells(pattern.suspects, {origin.cell});
-      }
-    });
-    std::set<const Cell*> seen;
-    collect(pattern, *tensor.place.cell, true, seen);
+    pattern.followable &= tensor.value.hasRank() && boundary_.kind != Boundary::Kind::Call;
+    int budget = kMostCandidates;
+    follow(pattern, tensor.place, budget);
   }
 
-  /// Notes the inside cells that `cell` reaches, and the outside ones behind an unknown link.
-  void collect(Pattern& pattern, Cell& cell, bool certain, std::set<const Cell*>& seen) const {
-    if (cell.born < boundary_.start) {
-      if (!certain) addCells(pattern.suspects, {&cell});
+  /// Notes the storages that `place` may be a view of.
+  void follow(Pattern& pattern, const Place& place, int& budget) {
+    Cell& cell = *place.cell;
+    if (--budget < 0) {
+      pattern.followable = false;
+      pattern.tangled = true;
+      suspect(pattern, cell);
       return;
     }
-    if (!certain && !seen.insert(&cell).second) return;
+    pattern.rootLayout = std::min(pattern.rootLayout, cell.layout);
+    pattern.followable &= cell.firstContent.hasRank() &&
+                          cell.firstContent.dtype() == pattern.type->dtype &&
+                          !isFailed(memory_.read(cell));
+    if (cell.born < boundary_.start) {
+      includeOrigin(pattern, place);
+      return;
+    }
     pattern.inside.insert(&cell);
     for (const Link& link : cell.links) {
-      collect(pattern, *link.target.cell, certain && link.holds != nullptr, seen);
+      if (link.holds) {
+        follow(pattern, through(link, place), budget);
+      } else {
+        suspect(pattern, *link.target.cell);
+      }
     }
   }
 
+  void includeOrigin(Pattern& pattern, const Place& origin) const {
+    addCells(pattern.origins, {origin.cell});
+    if (std::ranges::find(pattern.candidates, origin) != pattern.candidates.end()) return;
+    // A view that was taken inside may depend on values that are not visible outside.
+    const auto isOlder = [&](const auto& view) { return view->born < boundary_.start; };
+    if (boundary_.kind != Boundary::Kind::Call && std::ranges::all_of(origin.views, isOlder)) {
+      pattern.candidates.push_back(origin);
+    } else {
+      pattern.needsPositions = true;
+    }
+  }
+
+  /// Notes all that `cell` reaches, as memory that the pattern may or may not share.
   void suspect(Pattern& pattern, Cell& cell) const {
-    std::set<const Cell*> seen;
-    collect(pattern, cell, false, seen);
+    if (cell.born < boundary_.start) {
+      addCells(pattern.suspects, {&cell});
+      return;
+    }
+    if (!pattern.vaguelyInside.insert(&cell).second) return;
+    pattern.inside.insert(&cell);
+    for (const Link& link : cell.links) suspect(pattern, *link.target.cell);
   }
 
   void includeRunTimeList(Pattern& pattern, const RunTimeList& list) {
@@ -174,6 +176,7 @@ class Widening {
     settle(element, data.isSequence() ? Kind::Tensor : Kind::Number);
     includeType(element, data.isSequence() ? data.type() : TensorType::of(data.dtype(), {}));
     failed(element, memory_.read(*list.pool));
+    element.followable = false;
     suspect(element, *list.pool);
   }
 
@@ -200,6 +203,7 @@ class Widening {
   }
 
   void includeElement(Pattern& element, const Value& item) {
+    element.followable = false;
     if (item.as<Scalar>() != nullptr || item.as<TensorRef>() != nullptr || isFailed(item)) {
       include(element, item);
     } else if (element.failure.isNone()) {
@@ -218,11 +222,6 @@ class Widening {
 
 void Pattern::include(const Value& value, Memory& memory, const Boundary& boundary) {
   Widening(memory, boundary).include(*this, value);
-}
-
-void forEachOrigin(const Place& place, const Boundary& boundary, const Visit& visit) {
-  std::vector<const Link*> path;
-  visitOrigins(place, boundary, path, visit);
 }
 
 }  // namespace jit2onnx

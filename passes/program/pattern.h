@@ -41,17 +41,23 @@ struct Pattern {
 
   /// Outside places that it is on some paths. A flag for each passes through the join.
   std::vector<Place> candidates;
+  /// The cells of all such places, and whether some place cannot be named outside.
+  std::vector<Cell*> origins;
+  bool needsPositions = false;
+  /// Whether it can travel with its storage and positions, as roots.h describes.
+  bool followable = true;
+  /// Whether it has too many links to follow them all.
+  bool tangled = false;
+  Layout rootLayout = Layout::Contiguous;
   /// Outside cells that it may share memory with, on paths that cannot be told.
   std::vector<Cell*> suspects;
   /// Inside cells that it reaches. Two patterns that reach the same one may alias each other.
   std::set<const Cell*> inside;
+  /// Those of them that it reaches through an unknown link.
+  std::set<const Cell*> vaguelyInside;
 
   /// Reads `value` in the memory's present state.
   void include(const Value& value, Memory& memory, const Boundary& boundary);
 };
-
-/// Calls `visit` with each outside place that `place` may be, and the links that lead there.
-void forEachOrigin(const Place& place, const Boundary& boundary,
-                   const std::function<void(const Place&, const std::vector<const Link*>&)>& visit);
 
 }  // namespace jit2onnx

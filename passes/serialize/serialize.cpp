@@ -97,7 +97,8 @@ class SplitModel {
       }
       const int64_t offset = (size_ + kPage - 1) / kPage * kPage;
       proto.set_data_location(::onnx::TensorProto::EXTERNAL);
-      for (const auto& [key, value] : {std::pair("location", int64_t{0}), {"offset", offset}, {"length", weight.bytes}}) {
+      for (const auto& [key, value] :
+           {std::pair("location", int64_t{0}), {"offset", offset}, {"length", weight.bytes}}) {
         ::onnx::StringStringEntryProto& entry = *proto.add_external_data();
         entry.set_key(key);
         entry.set_value(std::to_string(value));
@@ -113,7 +114,8 @@ class SplitModel {
     const std::filesystem::path path = interim.destination();
     OutputFile data(path.string() + ".data", OutputFile::Links::Replace);
     if (interim.temporaryPath().empty() || data.temporaryPath().empty()) {
-      throw FileError(message("cannot write '", path.string(), "': a model with external data must be a regular file"));
+      throw FileError(message("cannot write '", path.string(),
+                              "': a model with external data must be a regular file"));
     }
     const Sink sink = sinkInto(data, size_, options);
     for (const Outside& tensor : outside_) {
@@ -144,7 +146,8 @@ class SplitModel {
   };
 
   void writeModel(OutputFile& file, const std::filesystem::path& data) {
-    for (const Outside& tensor : outside_) tensor.proto->mutable_external_data(0)->set_value(data.filename().string());
+    for (const Outside& tensor : outside_)
+      tensor.proto->mutable_external_data(0)->set_value(data.filename().string());
     file.write(model_.SerializeAsString());
     file.close();
   }
@@ -160,7 +163,8 @@ std::string serialize(const torch::jit::Graph& graph, const Lowering& lowering) 
   ModelOutline outline = outlineOf(graph, lowering);
   const WholeModel model(outline);
   if (model.size() > kProtobufLimit) {
-    throw UsageError("the model is over protobuf's limit of 2 GiB, so it can only be written to a path");
+    throw UsageError(
+        "the model is over protobuf's limit of 2 GiB, so it can only be written to a path");
   }
   std::string bytes;
   bytes.reserve(model.size());
@@ -168,7 +172,8 @@ std::string serialize(const torch::jit::Graph& graph, const Lowering& lowering) 
   return bytes;
 }
 
-void save(const torch::jit::Graph& graph, const Lowering& lowering, const std::filesystem::path& path, const SaveOptions& options) {
+void save(const torch::jit::Graph& graph, const Lowering& lowering,
+          const std::filesystem::path& path, const SaveOptions& options) {
   ModelOutline outline = outlineOf(graph, lowering);
   const WholeModel model(outline);
   if (options.externalData || model.size() > kProtobufLimit) {

@@ -20,7 +20,8 @@ void writeTransposed(const at::Tensor& matrix, const Sink& sink) {
   const int64_t columns = matrix.size(1);
   const int64_t stride = matrix.stride(1);
   const auto* source = static_cast<const Word*>(matrix.const_data_ptr());
-  const int64_t band = std::max<int64_t>(kPieceBytes / (columns * int64_t{sizeof(Word)}) / kTile, 2) * kTile;
+  const int64_t band =
+      std::max<int64_t>(kPieceBytes / (columns * int64_t{sizeof(Word)}) / kTile, 2) * kTile;
   std::vector<Word> piece(std::min(band, rows) * columns);
   for (int64_t top = 0; top < rows; top += band) {
     const int64_t height = std::min(band, rows - top);
@@ -65,7 +66,8 @@ void writeTensor(const at::Tensor& tensor, const Sink& sink) {
   }
   const at::Tensor dense = values.contiguous();
   const std::string_view bytes(static_cast<const char*>(dense.const_data_ptr()), dense.nbytes());
-  for (size_t start = 0; start < bytes.size(); start += kDensePieceBytes) sink(bytes.substr(start, kDensePieceBytes));
+  for (size_t start = 0; start < bytes.size(); start += kDensePieceBytes)
+    sink(bytes.substr(start, kDensePieceBytes));
 }
 
 }  // namespace jit2onnx

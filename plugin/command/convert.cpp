@@ -27,7 +27,8 @@ std::vector<std::string> takeTracedInputs(const Archive& archive, ExportOptions&
   options.inputs = specsLike(method, archive.tracedInputs(options.method), {});
   if (options.inputs.empty()) return {};
   std::string note = "using the shapes that the model was traced with; name an axis to free it:";
-  for (const InputSpec& spec : options.inputs) note += message("\n  --input '", spelling(spec), "'");
+  for (const InputSpec& spec : options.inputs)
+    note += message("\n  --input '", spelling(spec), "'");
   return {note};
 }
 
@@ -48,7 +49,8 @@ std::vector<std::string> run(Request& request) {
     archive->releasePages();
     released = done;
   };
-  for (const std::string& warning : exportToFile(archive->module(), request.output, options).warnings) {
+  for (const std::string& warning :
+       exportToFile(archive->module(), request.output, options).warnings) {
     notes.push_back("warning: " + warning);
   }
   return notes;

@@ -13,7 +13,8 @@ void listOperators() {
     std::ranges::sort(starts);
     std::cout << (name.ends_with('.') ? name + "default" : name);
     for (size_t i = 0; i < starts.size(); ++i) {
-      std::cout << (i == 0 ? "\t" : ", ") << starts[i] << '-' << (i + 1 < starts.size() ? starts[i + 1] - 1 : kNewestOpset);
+      std::cout << (i == 0 ? "\t" : ", ") << starts[i] << '-'
+                << (i + 1 < starts.size() ? starts[i + 1] - 1 : kNewestOpset);
     }
     std::cout << '\n';
   }

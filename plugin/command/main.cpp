@@ -39,7 +39,8 @@ int run(int argc, char** argv) {
                "Make NaN pass through pooling and ReLU-like operators");
   app.add_flag("--state-as-inputs", options.stateAsInputs,
                "Turn state that one call leaves for the next into extra inputs and outputs");
-  app.add_flag("--external-data", options.externalData, "Put the weights in OUT.onnx.data, as is done anyway above 2 GiB");
+  app.add_flag("--external-data", options.externalData,
+               "Put the weights in OUT.onnx.data, as is done anyway above 2 GiB");
   app.add_flag_callback(
       "--list-ops",
       [] {

@@ -10,7 +10,8 @@
 namespace jit2onnx {
 
 Progress::Progress() {
-  if (isatty(STDERR_FILENO) != 0) thread_ = std::jthread([this](const std::stop_token& stop) { show(stop); });
+  if (isatty(STDERR_FILENO) != 0)
+    thread_ = std::jthread([this](const std::stop_token& stop) { show(stop); });
 }
 
 void Progress::show(const std::stop_token& stop) const {
@@ -21,7 +22,8 @@ void Progress::show(const std::stop_token& stop) const {
   std::unique_lock lock(mutex);
   std::condition_variable_any sleeper;
   bool shown = false;
-  while (!sleeper.wait_for(lock, stop, milliseconds(shown ? 200 : 1000), [&] { return stop.stop_requested(); })) {
+  while (!sleeper.wait_for(lock, stop, milliseconds(shown ? 200 : 1000),
+                           [&] { return stop.stop_requested(); })) {
     const int percent = percent_;
     std::cerr << kClearLine << "jit2onnx: " << stage_.load();
     if (percent >= 0) std::cerr << ' ' << percent << '%';

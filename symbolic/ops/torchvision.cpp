@@ -29,8 +29,8 @@ Tensor roiAlign(Call& call) {
     attributes.emplace_back("coordinate_transformation_mode",
                             aligned ? "half_pixel" : "output_half_pixel");
   }
-  return shapedOp("RoiAlign", {x, corners, cast(select(rois, 1, 0), DType::Int64)},
-                  attributes, {rois.size(0), x.size(1), height, width});
+  return shapedOp("RoiAlign", {x, corners, cast(select(rois, 1, 0), DType::Int64)}, attributes,
+                  {rois.size(0), x.size(1), height, width});
 }
 
 }  // namespace

@@ -30,20 +30,41 @@ class Generator {
   std::string oneOf(const Strings& options) { return options[below(options.size())]; }
   std::string variable() { return oneOf({"a", "b", "c"}); }
   std::string matrix() { return below(6) == 0 ? message("items[", below(2), "]") : variable(); }
-  std::string index() { return loops_ > 0 && below(2) == 0 ? "i % 2" : oneOf({"0", "1", "-1", "k % 2"}); }
+  std::string index() {
+    return loops_ > 0 && below(2) == 0 ? "i % 2" : oneOf({"0", "1", "-1", "k % 2"});
+  }
 
   /// A view of any shape, or a tensor that may or may not be one.
   std::string view() {
     if (below(7) == 0) return "r" + oneOf({"", "[1:]", "[::2]", ".view(2, 2).t()[0]"});
     const std::string base = matrix();
-    return base + oneOf({"", "[" + index() + "]", "[:, " + index() + "]", "[1:]", "[:, 1:3]", "[::2, 1::2]", ".t()",
-                         ".t()[1:3]", ".view(-1)[2:7]", ".reshape(-1, 2)[:, 0]", ".unsqueeze(0)[0, 1:]",
-                         ".view(-1, 2, 2).permute(2, 0, 1)[1]", ".chunk(2, 1)[1]", ".unbind(1)[2]",
-                         ".narrow(1, 1, 2)", ".detach()", ".expand(2, -1, 4)[1]", ".t().reshape(-1)",
-                         "[:, :2].contiguous()", "[1:].flatten()", ".type_as(x)"});
+    return base + oneOf({"",
+                         "[" + index() + "]",
+                         "[:, " + index() + "]",
+                         "[1:]",
+                         "[:, 1:3]",
+                         "[::2, 1::2]",
+                         ".t()",
+                         ".t()[1:3]",
+                         ".view(-1)[2:7]",
+                         ".reshape(-1, 2)[:, 0]",
+                         ".unsqueeze(0)[0, 1:]",
+                         ".view(-1, 2, 2).permute(2, 0, 1)[1]",
+                         ".chunk(2, 1)[1]",
+                         ".unbind(1)[2]",
+                         ".narrow(1, 1, 2)",
+                         ".detach()",
+                         ".expand(2, -1, 4)[1]",
+                         ".t().reshape(-1)",
+                         "[:, :2].contiguous()",
+                         "[1:].flatten()",
+                         ".type_as(x)"});
   }
 
-  std::string row() { return oneOf({matrix() + "[" + index() + "]", matrix() + ".view(-1)[3:7]", "r + 1", matrix() + ".sum(0)"}); }
+  std::string row() {
+    return oneOf({matrix() + "[" + index() + "]", matrix() + ".view(-1)[3:7]", "r + 1",
+                  matrix() + ".sum(0)"});
+  }
 
   std::string condition() {
     return oneOf({"bool(" + view() + ".sum() > 0.5)", "k > 1", "k % 2 == 0", "x.size(0) > 2",
@@ -71,14 +92,17 @@ class Generator {
 
   std::string assignment() {
     const std::string source = matrix();
-    const std::string value = oneOf({source, source + " + 1", source + " - " + matrix(), source + ".clone()",
-                                     source + ".t().t()", source + "[:]", source + " * r"});
+    const std::string value =
+        oneOf({source, source + " + 1", source + " - " + matrix(), source + ".clone()",
+               source + ".t().t()", source + "[:]", source + " * r"});
     const unsigned kind = below(6);
     if (kind == 0) return "r = " + row();
     return (kind == 1 ? message("items[", below(2), "]") : variable()) + " = " + value;
   }
 
-  void line(int depth, const std::string& code) { text_ += std::string(static_cast<size_t>(depth) * 2, ' ') + code + "\n"; }
+  void line(int depth, const std::string& code) {
+    text_ += std::string(static_cast<size_t>(depth) * 2, ' ') + code + "\n";
+  }
 
   void statement(int depth) {
     const unsigned kind = below(depth > 2 ? 7 : 10);
@@ -126,8 +150,10 @@ TEST(RandomPrograms, AgreeWithLibTorchOrAreRefused) {
   unsigned compared = 0;
   for (unsigned seed = first; seed < first + count; ++seed) {
     const std::string program = Generator(seed).program();
-    const Verdict verdict = compare(program, {"x:float32[n,4]", "y:float32[n,4]", "k:int"}, settings);
-    EXPECT_NE(verdict.kind, Verdict::Kind::Wrong) << "seed " << seed << "\n" << program << verdict.detail;
+    const Verdict verdict =
+        compare(program, {"x:float32[n,4]", "y:float32[n,4]", "k:int"}, settings);
+    EXPECT_NE(verdict.kind, Verdict::Kind::Wrong) << "seed " << seed << "\n"
+                                                  << program << verdict.detail;
     compared += verdict.kind == Verdict::Kind::NeverRan ? 0 : 1;
     if (verdict.kind != Verdict::Kind::Refused) continue;
     ++refused;

@@ -1,0 +1,81 @@
+#include "passes/program/roots.h"
+
+#include <span>
+
+#include "symbolic/build/conditions.h"
+#include "symbolic/build/control.h"
+#include "symbolic/build/indexing.h"
+#include "symbolic/build/shapes.h"
+
+namespace jit2onnx {
+namespace {
+
+void addRoots(const Place& place, const Scalar& reached, Stamp start, std::vector<Root>& roots) {
+  Scalar remaining = reached;
+  for (const Link& link : place.cell->links) {
+    if (place.cell->born < start || !link.holds || remaining.is(0)) continue;
+    const Scalar holds = link.holds();
+    if (holds.is(0)) continue;
+    addRoots(through(link, place), both(remaining, holds), start, roots);
+    remaining = both(remaining, negation(holds));
+  }
+  if (!remaining.is(0)) roots.push_back({place, remaining});
+}
+
+Tensors firstThatHolds(std::span<const Root> roots, std::span<const Tensor> contents) {
+  const auto first = [&] {
+    return Tensors{flatten(contents[0]), replay(roots[0].place, positionsIn(contents[0].shape()))};
+  };
+  if (roots.size() == 1) return first();
+  return ifElse(roots[0].holds, first,
+                [&] { return firstThatHolds(roots.subspan(1), contents.subspan(1)); });
+}
+
+}  // namespace
+
+std::vector<Root> rootsOf(const Place& place, Stamp start) {
+  std::vector<Root> roots;
+  addRoots(place, true, start, roots);
+  return roots;
+}
+
+Scalar isRootedIn(const std::vector<Root>& roots, const Cell* cell) {
+  Scalar found = false;
+  for (const Root& root : roots) {
+    if (root.place.cell == cell) found = either(found, root.holds);
+  }
+  return found;
+}
+
+Scalar shareNewRoot(const std::vector<Root>& a, const std::vector<Root>& b, Stamp start) {
+  Scalar shared = false;
+  for (const Root& root : a) {
+    if (root.place.cell->born > start)
+      shared = either(shared, both(root.holds, isRootedIn(b, root.place.cell)));
+  }
+  return shared;
+}
+
+Tensors storageAndPositions(const std::vector<Root>& roots, Memory& memory) {
+  Tensors contents;
+  for (const Root& root : roots) {
+    const Value content = memory.read(*root.place.cell);
+    if (isFailed(content)) throw FailedInput(content);
+    contents.push_back(content.tensor());
+  }
+  return firstThatHolds(roots, contents);
+}
+
+std::shared_ptr<const View> viewAt(Tensor positions, Stamp born) {
+  // With no write-back, as the positions may repeat and only a later view tells which are written.
+  return std::make_shared<const View>(
+      View{[=](Tensor base) { return take(base, 0, positions); }, nullptr, born});
+}
+
+std::shared_ptr<const View> flatView(Stamp born) {
+  return std::make_shared<const View>(
+      View{[](Tensor base) { return flatten(base); },
+           [](Tensor base, Tensor updated) { return reshapeLike(updated, base); }, born});
+}
+
+}  // namespace jit2onnx

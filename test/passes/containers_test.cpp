@@ -1,0 +1,130 @@
+#include "test/support/script.h"
+
+namespace jit2onnx::test {
+namespace {
+
+using testing::HasSubstr;
+
+const Strings kInputs = {"x:float32[n,4]", "k:int"};
+const Settings kCounts = {
+    .examples = {"torch.arange(12.).view(3, 4), 0", "torch.arange(20.).view(5, 4), 1",
+                 "torch.arange(16.).view(4, 4), 2", "torch.arange(24.).view(6, 4), -1"}};
+
+std::string program(const std::string& body) { return "def forward(self, x, k: int):" + body; }
+
+/// Runs `change` on a list of known length and of run-time length, of tensors and of numbers.
+void checkOnEveryKindOfList(const std::string& change) {
+  for (const char* length : {"3", "x.size(0)"}) {
+    for (const auto& [item, other] :
+         {std::pair("x[i]", "x[0] * 9"), {"i * k", "7"}, {"i / 2", "0.25"}}) {
+      const std::string body = std::string("\n  items = [") + item + " for i in range(" + length +
+                               ")]\n  new = " + other + "\n  " + change;
+      EXPECT_TRUE(agrees(program(body), kInputs, kCounts));
+    }
+  }
+}
+
+TEST(Lists, AreRead) {
+  for (const char* result : {"len(items), items[-1], items[k]", "items[1:], items[::-1], items[k:]",
+                             "items + [new] + items", "items[:k:2], 1"}) {
+    checkOnEveryKindOfList(std::string("return ") + result);
+  }
+}
+
+TEST(Lists, AreChanged) {
+  for (const char* change :
+       {"items.append(new)", "items.insert(k, new)", "items.insert(100, new)", "items[k] = new",
+        "items[1] = new", "del items[k]", "items[0] = items.pop()", "items.append(items.pop(k))",
+        "items.extend(items[1:])", "items.reverse()",
+        "if k > 0:\n    items.clear()\n  items += [new]"}) {
+    checkOnEveryKindOfList(std::string(change) + "\n  return items");
+  }
+}
+
+TEST(Lists, OfNumbersAnswerQueries) {
+  for (const char* result :
+       {"sum(items), max(items), min(items)", "2 in items, items == [0, 1, 2], items.count(k)",
+        "sorted(items), any(items), all(items)", "torch.tensor(items)"}) {
+    EXPECT_TRUE(agrees(
+        program(std::string("\n  items = [i * k for i in range(x.size(0))]\n  return ") + result),
+        kInputs, kCounts));
+  }
+}
+
+TEST(Lists, OfRunTimeLengthAreSplitAndJoined) {
+  for (const char* expression :
+       {"torch.cat(x.split(2), 0)", "x.split(2)[-1]", "torch.stack(x.unbind(0), 1)", "x.chunk(4)",
+        "x.unbind(0)", "torch.stack([row * 2 for row in x.unbind(0)])",
+        "x.split([1, x.size(0) - 1])", "(x > 5).unbind(0)",
+        "torch.cat(x.split([1] + [i - i + 1 for i in range(x.size(0) - 1)]), 1)"}) {
+    EXPECT_TRUE(agrees(expression, kInputs, kCounts));
+  }
+}
+
+TEST(Lists, OfRunTimeLengthHoldOnlyTensorsOrNumbers) {
+  EXPECT_THAT(refusal("[(x, i) for i in range(k)][0]", kInputs),
+              HasSubstr("only tensors or numbers"));
+}
+
+TEST(Lists, AreSharedByTheirNames) {
+  EXPECT_TRUE(agrees(
+      program("\n  a = [x]\n  b = a\n  if k > 0:\n    b.append(x * 2)\n  return torch.cat(a)"),
+      kInputs, kCounts));
+  EXPECT_THAT(refusal(program("\n  a = [x]\n  b = a if k > 0 else [x]\n  b.append(x)\n  return a"),
+                      kInputs),
+              HasSubstr("may or may not show"));
+}
+
+TEST(Dicts, KeepOrderAndFollowBranches) {
+  EXPECT_TRUE(agrees(program(R"(
+  d = {"b": x, "a": x + 1, "gone": x}
+  del d["gone"]
+  if k > 0:
+    d["b"] = x * 5
+  d.update({"c": d.get("z", x - 1)})
+  for key, value in d.items():
+    d[key] = value + len(key)
+  return d, "a" in d, d.pop("c"), {0: x, 2: -x}.get(k, x * 0), d["a" if k > 1 else "b"])"),
+                     kInputs, kCounts));
+}
+
+TEST(Dicts, WithKeysThatDependOnTheInputAreRefused) {
+  EXPECT_THAT(
+      refusal(program("\n  d = {'a': x}\n  if k > 0:\n    d['b'] = x\n  return d"), kInputs),
+      HasSubstr("set every key beforehand"));
+}
+
+TEST(Optionals, PassThroughBranchesLoopsAndOperators) {
+  EXPECT_TRUE(agrees(program(R"(
+  best: Optional[Tensor] = None
+  for i in range(k):
+    best = x[i] if best is None else best + x[i]
+  y = torch.linear(x, x[:1].expand(4, 4), best)
+  if best is not None:
+    y = y * best
+  return y, best)"),
+                     kInputs, kCounts));
+}
+
+TEST(Tuples, AreIndexedSlicedAndTested) {
+  EXPECT_TRUE(agrees(program(R"(
+  t = (x, x + 1, x[0])
+  either: Union[int, Tensor] = t[1]
+  return t[k], t[1:], isinstance(either, Tensor), isinstance(t, tuple))"),
+                     kInputs, kCounts));
+}
+
+TEST(Arguments, FillContainersNumbersAndDefaults) {
+  const auto* source = R"(
+def forward(self, past: List[Tuple[Tensor, Tensor]], extra: Dict[str, Tensor], n: int, scale: float = 2.0):
+  return [key * n + value * scale + extra["bias"] for key, value in past])";
+  const Strings inputs = {"past.0.key:float32[n]", "past.0.value:float32[n]",
+                          "past.1.key:float32[m]", "past.1.value:float32[m]",
+                          "extra.bias:float32[]",  "n:int"};
+  EXPECT_TRUE(agrees(source, inputs,
+                     {.examples = {"[(torch.ones(2), torch.arange(2.)), (torch.arange(3.), "
+                                   "torch.ones(3))], {'bias': torch.tensor(5.)}, 3"}}));
+}
+
+}  // namespace
+}  // namespace jit2onnx::test

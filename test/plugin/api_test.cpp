@@ -1,0 +1,164 @@
+#include <ATen/ops/randn.h>
+#include <torch/csrc/jit/ir/irparser.h>
+#include <torch/csrc/jit/passes/subgraph_rewrite.h>
+
+#include <fstream>
+#include <future>
+
+#include "jit2onnx/export.h"
+#include "jit2onnx/passes.h"
+#include "passes/lower/lower.h"
+#include "test/support/runtime.h"
+
+namespace jit2onnx::test {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsSupersetOf;
+using testing::ThrowsMessage;
+
+constexpr auto kModel = R"(
+def forward(self, x):
+  y = torch.linear(x, self.w, self.b).relu()
+  for i in range(x.size(0)):
+    y = y * 0.5 + i
+  return y
+def encode(self, x):
+  return x * 2, x.size(0))";
+
+torch::jit::Module model() { return scripted(kModel, {}, {"w:float32[3,4]", "b:float32[3]"}); }
+
+ExportOptions withInput() {
+  ExportOptions options;
+  options.inputs = {"rows:float32[n,4]"};
+  return options;
+}
+
+bool onlyOnnxNodes(const torch::jit::Block& block) {
+  return std::all_of(block.nodes().begin(), block.nodes().end(), [](const torch::jit::Node* node) {
+    return node->kind().is_onnx() && std::ranges::all_of(node->blocks(), [](const auto* inner) {
+             return onlyOnnxNodes(*inner);
+           });
+  });
+}
+
+std::string contentOf(const fs::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+TEST(Pipeline, RunsItsOwnPassesAroundLowering) {
+  const torch::jit::Module module = model();
+  std::shared_ptr<torch::jit::Graph> graph = module.get_method("forward").graph()->copy();
+  torch::jit::SubgraphRewriter reluToTanh;
+  reluToTanh.RegisterRewritePattern("graph(%x):\n  %y = aten::relu(%x)\n  return (%y)",
+                                    "graph(%x):\n  %y = aten::tanh(%x)\n  return (%y)");
+  reluToTanh.runOnGraph(graph);
+
+  const Lowering lowering = lower(*graph, &module, withInput());
+  graph->lint();
+  EXPECT_TRUE(onlyOnnxNodes(*graph->block()));
+
+  // A pass on the lowered graph: negate the result twice over, and leave one unused node behind.
+  const auto add = [&](const char* type, c10::ArrayRef<torch::jit::Value*> inputs) {
+    return graph->appendNode(graph->create(c10::Symbol::onnx(type), inputs))
+        ->output()
+        ->setType(inputs[0]->type());
+  };
+  torch::jit::Value* result = graph->outputs()[0];
+  add("Abs", {result});
+  graph->return_node()->replaceInput(0, add("Add", {add("Neg", {result}), add("Neg", {result})}));
+  eliminateCommonSubexpressions(*graph);
+  eliminateDeadCode(*graph);
+
+  const std::string bytes = serialize(*graph, lowering);
+  EXPECT_THAT(operatorsOf(bytes),
+              testing::AllOf(testing::Contains("Neg").Times(1), testing::Contains("Abs").Times(0)));
+  const at::Tensor x = at::randn({1, 4});
+  const at::Tensor layer =
+      x.matmul(module.attr("w").toTensor().t()).add(module.attr("b").toTensor());
+  EXPECT_EQ(difference(Session(bytes).run({x}), {layer.tanh().neg()}), "");
+}
+
+TEST(Pipeline, LowersAGraphThatHasNoModule) {
+  torch::jit::Graph graph;
+  torch::jit::parseIR("graph(%x : Tensor):\n  %y : Tensor = aten::neg(%x)\n  return (%y)", &graph);
+  const Lowering lowering = lower(graph, nullptr, withInput());
+  EXPECT_THAT(operatorsOf(serialize(graph, lowering)), ElementsAre("Neg"));
+}
+
+TEST(Pipeline, LeavesTheGraphAsItWasOnFailure) {
+  const torch::jit::Module module = scripted("torch.geqrf(x.relu())[0]", {"x:float32[n,4]"});
+  const auto graph = module.get_method("forward").graph()->copy();
+  const std::string before = graph->toString();
+  try {
+    lower(*graph, &module, withInput());
+    ADD_FAILURE() << "it was not refused";
+  } catch (const ConversionError& error) {
+    ASSERT_EQ(error.problems().size(), 1);
+    EXPECT_EQ(error.problems()[0].op, "aten::geqrf");
+  }
+  EXPECT_EQ(graph->toString(), before);
+  EXPECT_THROW(serialize(*graph, {.opset = 18, .inputNames = {"a", "b"}, .outputNames = {"c"}}),
+               UsageError);
+}
+
+TEST(Dispatcher, RefusesAnArgumentThatTheRuleDidNotRead) {
+  Registry forgetful;
+  forgetful.add("aten::add", [](Call& call) {
+    call.ignore({"other"});
+    return call.tensor("self");
+  });
+  const auto lowerWith = [&](const char* source) {
+    const torch::jit::Module module = scripted(source, {"x:float32[n,4]"});
+    lower(*module.get_method("forward").graph()->copy(), &module, withInput(), nullptr, forgetful);
+  };
+  EXPECT_NO_THROW(lowerWith("torch.add(x, x, alpha=1)"));
+  EXPECT_THAT([&] { lowerWith("torch.add(x, x, alpha=2)"); },
+              ThrowsMessage<ConversionError>(HasSubstr("'alpha'")));
+}
+
+TEST(Export, KeepsNamesAndTakesAnyMethod) {
+  ExportOptions options = withInput();
+  options.outputNames = {"scores"};
+  const Session session(exportToMemory(model(), options).bytes);
+  EXPECT_THAT(session.inputNames, ElementsAre("rows"));
+  EXPECT_THAT(session.outputNames, ElementsAre("scores"));
+  EXPECT_THAT(session.weightNames, IsSupersetOf({"w", "b"}));
+  options.method = "encode";
+  EXPECT_THAT(Session(exportToMemory(model(), options).bytes).outputNames,
+              ElementsAre("scores", "output.1"));
+  options.method = "decode";
+  EXPECT_THAT([&] { exportToMemory(model(), options); },
+              ThrowsMessage<UsageError>(HasSubstr("forward, encode")));
+}
+
+TEST(Export, GivesTheSameBytesOnEightThreadsAsOnOne) {
+  const torch::jit::Module module = model();
+  const auto bytes = [&] { return exportToMemory(module, withInput()).bytes; };
+  std::vector<std::future<std::string>> runs(8);
+  for (auto& run : runs) run = std::async(std::launch::async, bytes);
+  for (auto& run : runs) EXPECT_EQ(run.get(), bytes());
+}
+
+TEST(Export, ThatFailsLeavesAnExistingFileAlone) {
+  const fs::path folder =
+      fs::path(testing::TempDir()) / ("jit2onnx_test_" + std::to_string(getpid()));
+  fs::create_directories(folder);
+  exportToFile(model(), folder / "model.onnx", withInput());
+  const std::string before = contentOf(folder / "model.onnx");
+  EXPECT_EQ(before, exportToMemory(model(), withInput()).bytes);
+
+  ExportOptions interrupted = withInput();
+  interrupted.opset = 13;
+  interrupted.progress = [](int64_t, int64_t) { throw std::runtime_error("stopped halfway"); };
+  EXPECT_THROW(exportToFile(model(), folder / "model.onnx", interrupted), std::runtime_error);
+  EXPECT_THROW(exportToFile(model(), folder / "missing" / "model.onnx", withInput()), FileError);
+  EXPECT_EQ(contentOf(folder / "model.onnx"), before);
+  EXPECT_EQ(fs::remove_all(folder), 2);
+}
+
+}  // namespace
+}  // namespace jit2onnx::test
