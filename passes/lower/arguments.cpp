@@ -178,8 +178,8 @@ class Binder {
         return c10::IValue(c10::make_intrusive<c10::ivalue::EnumHolder>(enumeration, name, member));
       }
     }
-    reject("'", spec.name, "' is a ", value.type()->annotation_str(), ", and the model takes a ",
-           declared->annotation_str(), " there");
+    reject("'", spec.name, "' has the type ", value.type()->annotation_str(),
+           ", and the model takes ", declared->annotation_str(), " there");
   }
 
   Value leaf(const c10::TypePtr& declared, const InputSpec& spec) {

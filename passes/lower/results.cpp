@@ -3,6 +3,7 @@
 #include <set>
 
 #include "jit2onnx/errors.h"
+#include "passes/cleanup/liveness.h"
 #include "symbolic/build/control.h"
 #include "symbolic/build/sequences.h"
 #include "symbolic/core/op.h"
@@ -87,7 +88,26 @@ void applyNames(const Options& options, Interface& interface, Findings& findings
   }
 }
 
+void checkBranchShapes(const Block& block, const Liveness& liveness) {
+  for (const Node* node : block.nodes) {
+    for (const Block* inner : node->blocks) checkBranchShapes(*inner, liveness);
+    for (size_t i = 0; node->type == "If" && i < node->outputs.size(); ++i) {
+      const Tensor first = node->blocks[0]->outputs[i];
+      const bool same = first.hasRank() && first.type() == node->blocks[1]->outputs[i].type();
+      if (liveness.isLive(node->outputs[i]) && !same)
+        needOpset(11, "a branch whose sides may differ in shape");
+    }
+  }
+}
+
 }  // namespace
+
+void checkBranchShapes(const Block& draft, const Interface& interface) {
+  if (opset() >= 11) return;
+  Liveness liveness;
+  for (const Port& output : interface.outputs) liveness.mark(output.tensor);
+  checkBranchShapes(draft, liveness);
+}
 
 void addOutputs(const Values& results, const Options& options, Memory& memory,
                 Interface& interface) {

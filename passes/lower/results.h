@@ -6,10 +6,15 @@
 
 namespace jit2onnx {
 
+struct Block;
+
 /// Flattens what the model returns into outputs, and names them. A result that cannot be converted
 /// is listed in the findings, and made fatal.
 void addOutputs(const Values& results, const Options& options, Memory& memory,
                 Interface& interface);
+
+/// Refuses an If whose sides give different shapes, before the opset that allows it.
+void checkBranchShapes(const Block& draft, const Interface& interface);
 
 /// Throws UsageError if two inputs or outputs have one name.
 void checkNames(const Interface& interface);

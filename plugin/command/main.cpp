@@ -42,12 +42,13 @@ int run(int argc, char** argv) {
   app.add_flag("--external-data", options.externalData,
                "Put the weights in OUT.onnx.data, as is done anyway above 2 GiB");
   app.add_flag_callback(
-      "--list-ops",
-      [] {
-        jit2onnx::listOperators();
-        throw CLI::Success();
-      },
-      "List the operators that convert, and exit");
+         "--list-ops",
+         [] {
+           jit2onnx::listOperators();
+           throw CLI::Success();
+         },
+         "List the operators that convert, and exit")
+      ->trigger_on_parse();
   app.set_version_flag("--version", "jit2onnx " JIT2ONNX_VERSION);
   try {
     app.parse(argc, argv);

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "symbolic/build/shapes.h"
 #include "symbolic/core/builder.h"
 #include "symbolic/core/constant.h"
 #include "symbolic/core/kernel_dtypes.h"
@@ -128,6 +129,11 @@ Tensors emitChecked(Node node, size_t outputCount, const std::vector<Dims>& dims
   if (broadcasts(node.type) && std::ranges::all_of(node.inputs, &Tensor::hasRank)) {
     Shape shape;
     for (const Tensor& input : node.inputs) shape = broadcast(shape, input.shape());
+    // ONNX Runtime takes arithmetic with an empty constant for a no-op, and drops it.
+    if (std::ranges::count(shape, 0) > 0) {
+      const auto back = narrow.find(schema.output(0).typeVariable);
+      return {full(shape, 0, back == narrow.end() ? types[0].dtype : back->second)};
+    }
     types[0] = TensorType::of(types[0].dtype, shape);
   }
   for (size_t i = 0; i < dims.size(); ++i) refine(types.at(i), dims[i], node);

@@ -117,7 +117,7 @@ TEST(Tuples, AreIndexedSlicedAndTested) {
 TEST(Arguments, FillContainersNumbersAndDefaults) {
   const auto* source = R"(
 def forward(self, past: List[Tuple[Tensor, Tensor]], extra: Dict[str, Tensor], n: int, scale: float = 2.0):
-  return [key * n + value * scale + extra["bias"] for key, value in past])";
+  return [pair[0] * n + pair[1] * scale + extra["bias"] for pair in past])";
   const Strings inputs = {"past.0.key:float32[n]", "past.0.value:float32[n]",
                           "past.1.key:float32[m]", "past.1.value:float32[m]",
                           "extra.bias:float32[]",  "n:int"};

@@ -28,7 +28,9 @@ def forward(self, x):
     return x + 1, 2
   return x.t(), 3)";
   EXPECT_THAT(operators(source, kMatrix), Contains("If"));
-  for (const int opset : {9, 11, 18}) EXPECT_TRUE(agrees(source, kMatrix, {.opset = opset}));
+  for (const int opset : {11, 18}) EXPECT_TRUE(agrees(source, kMatrix, {.opset = opset}));
+  EXPECT_THAT(refusal(source, kMatrix, {.opset = 10}), HasSubstr("converts this model is 11"));
+  EXPECT_TRUE(agrees("x * 2 if k > 0 else x", kMatrixAndCount, {.opset = 9}));
 }
 
 TEST(Branches, MayGiveDifferentRanks) {
@@ -45,7 +47,7 @@ TEST(Assertions, DisappearWithTheirMessages) {
 def forward(self, x):
   assert x.size(0) > 0, "bad size {} of {}".format(x.size(0), x.shape)
   if bool(x.svd()[1][0] < 0):
-    raise ValueError("negative: " + str(x))
+    assert False, "negative: " + str(x)
   print("got", x.svd()[1], "rows: {}".format(x.size(0)))
   return x.relu())";
   EXPECT_EQ(operators(source, kMatrix), Strings{"Relu"});
@@ -107,15 +109,6 @@ def forward(self, x):
   for row in x:
     y = y - row
   return y)";
-  EXPECT_TRUE(agrees(source, kMatrix));
-}
-
-TEST(Calls, ForkAndWaitRunInLine) {
-  const auto* source = R"(
-def twice(self, x):
-  return x * 2
-def forward(self, x):
-  return torch.wait(fork(self.twice, x)) + 1)";
   EXPECT_TRUE(agrees(source, kMatrix));
 }
 

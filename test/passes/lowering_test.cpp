@@ -40,7 +40,7 @@ TEST(Errors, NameTheArgumentsThatDoNotFit) {
   EXPECT_THAT(refusal(source, {"x:float32[n]", "p.0:float32[n]"}),
               HasSubstr("needs 2 items and has 1"));
   EXPECT_THAT(refusal(source, {"a:float32[n]", "p.0:float32[n]", "p.1:float32[n]", "k=1.5"}),
-              HasSubstr("takes a int"));
+              HasSubstr("takes int"));
   EXPECT_THAT(refusal("def forward(self, x):\n  return x", {"a:float32[n]", "b:float32[n]"}),
               HasSubstr("one too many"));
   EXPECT_THAT(refusal("def forward(self, x, y):\n  return x", {"a:float32[n]", "a:float32[n]"}),

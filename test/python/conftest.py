@@ -1,0 +1,56 @@
+import io
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import torch
+from torch.utils._pytree import tree_leaves
+
+import jit2onnx
+
+
+class Exported:
+    """An ONNX model that passed the full checker, ready to run."""
+
+    def __init__(self, source):
+        onnx.checker.check_model(source, full_check=True)
+        self.proto = (
+            onnx.load_from_string(source) if isinstance(source, bytes) else onnx.load(source)
+        )
+        self.session = onnxruntime.InferenceSession(source)
+        self.inputs = [value.name for value in self.proto.graph.input]
+        self.outputs = [value.name for value in self.proto.graph.output]
+
+    def __call__(self, *args):
+        return self.session.run(None, dict(zip(self.inputs, arrays(args), strict=True)))
+
+    def assert_agrees(self, module, *args):
+        with torch.no_grad():
+            wanted = arrays(module(*args))
+        for got, want in zip(arrays(self(*args)), wanted, strict=True):
+            np.testing.assert_allclose(got, want, rtol=1e-3, atol=1e-4, strict=True)
+
+
+def arrays(value):
+    return [np.asarray(leaf) for leaf in tree_leaves(value) if not isinstance(leaf, str | None)]
+
+
+@pytest.fixture(autouse=True)
+def seed():
+    torch.manual_seed(0)
+
+
+@pytest.fixture
+def load():
+    return Exported
+
+
+@pytest.fixture
+def convert():
+    def run(module, *args, **options):
+        buffer = io.BytesIO()
+        jit2onnx.export(module, args, buffer, **options)
+        return Exported(buffer.getvalue())
+
+    return run

@@ -1,0 +1,149 @@
+"""The jit2onnx program."""
+
+import os
+import pty
+import subprocess
+import zipfile
+
+import pytest
+import torch
+import torchvision
+from torch import nn
+
+
+def command(*args, **options):
+    return subprocess.run(["jit2onnx", *args], capture_output=True, text=True, **options)
+
+
+class Scaled(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = nn.Linear(4, 2)
+
+    def forward(self, x):
+        return self.layer(x) * torch.tensor([2.0, 3.0])
+
+
+@pytest.fixture
+def traced(tmp_path):
+    path = tmp_path / "mon modèle.pt"
+    torch.jit.trace(Scaled().eval(), torch.randn(3, 4)).save(path)
+    return path
+
+
+def test_traced_archive_needs_no_specs(traced, load):
+    done = command(traced, "--output", "scores")
+    assert (done.returncode, done.stdout) == (0, "")
+    assert "--input 'x:float32[3,4]'" in done.stderr
+    exported = load(traced.with_suffix(".onnx"))
+    assert exported.outputs == ["scores"]
+    exported.assert_agrees(torch.jit.load(traced), torch.randn(3, 4))
+
+
+def test_same_bytes_every_time_and_from_a_repacked_archive(traced, tmp_path):
+    repacked = tmp_path / "repacked.pt"
+    with (
+        zipfile.ZipFile(traced) as old,
+        zipfile.ZipFile(repacked, "w", zipfile.ZIP_DEFLATED) as new,
+    ):
+        for name in old.namelist():
+            new.writestr(name, old.read(name))
+    for archive in (traced, repacked):
+        assert command(archive, "--input", "x:float[n,4]").returncode == 0
+    assert traced.with_suffix(".onnx").read_bytes() == repacked.with_suffix(".onnx").read_bytes()
+
+
+def test_scripted_archive_lists_what_needs_a_spec(tmp_path):
+    torch.jit.script(Scaled()).save(tmp_path / "model.pt")
+    done = command(tmp_path / "model.pt")
+    assert done.returncode == 2
+    assert "x (Tensor)" in done.stderr
+
+
+@pytest.mark.parametrize("how", ["trace", "script"])
+def test_refusal_gives_the_source_line_and_no_stack(tmp_path, how):
+    class Factor(nn.Module):
+        def forward(self, x):
+            return torch.geqrf(x)[0]
+
+    compiled = (
+        torch.jit.script(Factor()) if how == "script" else torch.jit.trace(Factor(), torch.eye(2))
+    )
+    compiled.save(tmp_path / "model.pt")
+    done = command(tmp_path / "model.pt", "--input", "x:float32[2,2]")
+    assert done.returncode == 1
+    assert f"test_command.py:{Factor.forward.__code__.co_firstlineno + 1}" in done.stderr
+    assert len(done.stderr.splitlines()) == 3
+    assert os.listdir(tmp_path) == ["model.pt"]
+
+
+def test_other_files_are_named_for_what_they_are(traced, tmp_path):
+    torch.save(Scaled().state_dict(), tmp_path / "weights.pt")
+    (tmp_path / "cut.pt").write_bytes(traced.read_bytes()[:900])
+    (tmp_path / "empty.pt").write_bytes(b"")
+    (tmp_path / "pointer.pt").write_text("version https://git-lfs.github.com/spec/v1\n")
+    causes = {
+        "weights": "state_dict",
+        "cut": "truncated",
+        "empty": "empty",
+        "pointer": "Git LFS",
+        "missing": "No such file",
+    }
+    for name, cause in causes.items():
+        done = command(tmp_path / f"{name}.pt")
+        assert done.returncode == 1
+        (line,) = done.stderr.splitlines()
+        assert cause in line.removeprefix(f"jit2onnx: cannot load '{tmp_path / name}.pt'")
+
+
+def test_bad_usage_and_bad_outputs(traced):
+    before = traced.read_bytes()
+    for flags in (["--opset", "3"], ["--bogus"], ["--input", "x:float32"], ["-o", traced]):
+        assert command(traced, *flags).returncode == 2
+    assert traced.read_bytes() == before
+    done = command(traced, "-o", "/dev/full")
+    assert done.returncode == 1
+    assert "No space left" in done.stderr
+
+
+def test_help_version_and_operator_list():
+    assert "--opset" in command("--help").stdout
+    assert command("--version").stdout.startswith("jit2onnx 0.")
+    assert "aten::add\t9-25" in command("--list-ops").stdout.splitlines()
+
+
+def test_progress_shows_on_a_terminal_once_work_is_slow(traced, tmp_path):
+    pipe = tmp_path / "pipe.onnx"
+    os.mkfifo(pipe)  # The program waits for a reader, for as long as the test needs.
+    terminal, theirs = pty.openpty()
+    with subprocess.Popen(["jit2onnx", traced, "-o", pipe], stderr=theirs) as process:
+        os.close(theirs)
+        shown = b""
+        while b" s)" not in shown:
+            shown += os.read(terminal, 100)
+        assert pipe.read_bytes()
+    os.close(terminal)
+    assert process.returncode == 0
+    assert b"jit2onnx: " in shown
+
+
+class Detect(nn.Module):
+    def forward(self, image, boxes, scores):
+        kept = boxes[torchvision.ops.nms(boxes, scores, 0.3)]
+        align = torchvision.ops.roi_align
+        return (
+            kept,
+            align(image, [kept], [2, 3], 0.5, 2),
+            align(image, [kept], [2, 2], aligned=True),
+        )
+
+
+def test_torchvision_operators_without_their_library(tmp_path, load):
+    torch.jit.script(Detect().eval()).save(tmp_path / "model.pt")
+    specs = ["image:float32[1,2,h,w]", "boxes:float32[n,4]", "scores:float32[n]"]
+    assert command(tmp_path / "model.pt", *(f"--input={spec}" for spec in specs)).returncode == 0
+    corners = torch.rand(30, 2) * 12
+    boxes = torch.cat([corners, corners + torch.rand(30, 2) * 9], 1)
+    load(tmp_path / "model.onnx").assert_agrees(
+        Detect(), torch.randn(1, 2, 16, 20), boxes, torch.randn(30)
+    )
