@@ -2,7 +2,9 @@
 
 #include <utility>
 
+#include "symbolic/build/pointwise.h"
 #include "symbolic/build/sizes.h"
+#include "symbolic/core/complex.h"
 #include "symbolic/core/constant.h"
 #include "symbolic/core/graph.h"
 #include "symbolic/core/op.h"
@@ -44,9 +46,36 @@ Tensor opposes(Tensor rest, Tensor divisor) {
 
 Tensor extreme(const char* type, const char* comparison, const Operand& a, const Operand& b) {
   const auto [x, y] = paired(a, b);
-  // ONNX Runtime's int64 Max and Min compare some elements by their low halves, as signed.
+  if (x.dtype() == DType::Bool) return type == std::string_view("Max") ? x | y : x & y;
+  // Where the high halves of two int64 values are equal, ONNX Runtime's Max and Min compare the low
+  // halves as signed numbers, and so put 2 ** 31 below 0.
   if (x.dtype() != DType::Int64 && supports(type, x.dtype())) return op(type, {x, y});
   return where(op(comparison, {x, y}), x, y);
+}
+
+/// By repeated squaring. ONNX Runtime's integer Pow goes through float64, so it loses the low bits
+/// of a large result, and does not wrap.
+Tensor integerPower(Tensor base, Tensor exponent) {
+  if (exponent.isConstant() && exponent.rank() == 0 && knownIntegers(exponent)[0] > 0) {
+    Tensor result = constant(1, base.dtype());
+    for (int64_t rest = knownIntegers(exponent)[0]; rest > 0; rest /= 2, base = base * base) {
+      if (rest % 2 == 1) result = result * base;
+    }
+    return result;
+  }
+  const DType dtype = base.dtype();
+  base = cast(base, DType::Int64);
+  exponent = cast(exponent, DType::Int64);
+  const Tensors last = repeatWhileAny(
+      {constant(1, DType::Int64), base, exponent},
+      [](Size, const Tensors& state) { return notEqual(state[2], 0); },
+      [](Size, const Tensors& state) -> Tensors {
+        const Tensor half = state[2] / 2;
+        return {where(equal(half * 2, state[2]), state[0], state[0] * state[1]),
+                state[1] * state[1], half};
+      });
+  // A negative power is a fraction, which truncates to 0, unless the base is 1 or -1.
+  return cast(where((exponent < 0) & notEqual(abs(base), 1), 0, last[0]), dtype);
 }
 
 Tensor roundedIfFloating(const char* type, Tensor x) {
@@ -57,6 +86,7 @@ Tensor roundedIfFloating(const char* type, Tensor x) {
 
 Tensor cast(Tensor x, DType dtype) {
   if (x.dtype() == dtype) return x;
+  if (isComplex(x.dtype()) || isComplex(dtype)) return castComplex(x, dtype);
   const Node* earlier = producerIf(x, "Cast");
   if (earlier != nullptr && earlier->inputs[0].dtype() == dtype && represents(x.dtype(), dtype)) {
     return earlier->inputs[0];
@@ -113,6 +143,7 @@ Tensor floorDivide(const Operand& a, const Operand& b) {
     const Tensor quotient = x / y;
     return quotient - cast(opposes(x - (quotient * y), y), x.dtype());
   }
+  if (isHalf(x.dtype())) return cast(floorDivide(inMathType(x), inMathType(y)), x.dtype());
   // floor(x / y) is wrong where the division rounds up to a whole number, as in 1 // 0.1.
   const Tensor rest = fmod(x, y);
   const Tensor whole = ((x - rest) / y) - cast(opposes(rest, y), x.dtype());
@@ -135,7 +166,9 @@ Tensor remainder(const Operand& a, const Operand& b) {
 
 Tensor pow(const Operand& base, const Operand& exponent) {
   const auto [x, y] = paired(base, exponent);
-  return isNeutral(y, 1, x) ? x : op("Pow", {x, y});
+  if (isNeutral(y, 1, x)) return x;
+  if (x.dtype() == DType::Bool) return x | ~y;
+  return isFloating(x.dtype()) ? op("Pow", {x, y}) : integerPower(x, y);
 }
 
 Tensor operator<(const Operand& a, const Operand& b) { return compared("Less", a, b); }
@@ -186,7 +219,8 @@ Tensor minimum(const Operand& a, const Operand& b) { return extreme("Min", "Less
 Tensor abs(Tensor x) { return isUnsigned(x.dtype()) ? x : op("Abs", {x}); }
 Tensor floor(Tensor x) { return roundedIfFloating("Floor", x); }
 Tensor ceil(Tensor x) { return roundedIfFloating("Ceil", x); }
-Tensor trunc(Tensor x) { return isFloating(x.dtype()) ? where(x < 0, ceil(x), floor(x)) : x; }
+// ONNX Runtime's Where keeps the sign of a zero only in its second branch.
+Tensor trunc(Tensor x) { return isFloating(x.dtype()) ? where(x > 0, floor(x), ceil(x)) : x; }
 
 Tensor round(Tensor x) {
   if (opset() >= 11 || !isFloating(x.dtype())) return roundedIfFloating("Round", x);

@@ -3,6 +3,7 @@
 #include <ATen/native/TypeProperties.h>
 
 #include "symbolic/build/arithmetic.h"
+#include "symbolic/core/complex.h"
 #include "symbolic/core/constant.h"
 #include "symbolic/core/constant_data.h"
 #include "symbolic/core/op.h"
@@ -70,6 +71,7 @@ Tensor asTensor(const Value& operand, DType dtype) {
 
 Value applyRule(const Rule& rule, Call& call) {
   needOpset(rule.lowestOpset, "it");
+  if (involvesComplex(call)) return applyToComplex(rule, call);
   std::vector<size_t> positions;
   Values operands;
   for (const std::string& argument : rule.promoted) {

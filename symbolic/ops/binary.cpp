@@ -1,3 +1,7 @@
+// Arithmetic on two or three tensors.
+
+#include "symbolic/build/elementary.h"
+#include "symbolic/build/pointwise.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -9,71 +13,126 @@ Tensor other(Call& call) { return call.tensor("other"); }
 /// `x`, times the call's `alpha` if it has one.
 Tensor scaled(Call& call, Tensor x) { return call.has("alpha") ? x * call.scalar("alpha") : x; }
 
+/// Whether `operand` is a single number that PyTorch keeps in float32 beside a half tensor.
+bool staysWide(const Value& operand, DType dtype) {
+  const auto* tensor = operand.as<Tensor>();
+  return isHalf(dtype) && (tensor == nullptr ||
+                           (tensor->dtype() != dtype && tensor->hasRank() && tensor->numel() == 1));
+}
+
+/// Whether a half type holds the number with no more than its usual rounding.
+bool fitsHalf(const Value& number) {
+  const Scalar value = number.scalar();
+  if (!value.known()) return false;
+  const double size = std::abs(value.real());
+  return size == 0 || (size >= 0x1p-14 && size <= 65504);
+}
+
+/// A product or quotient of `self` and `other`, as `dtype`.
+Tensor scaledBy(Call& call, DType dtype, bool roundsToWhole, const BinaryFunction& function) {
+  const Tensor x = asTensor(call.value("self"), dtype);
+  const Value& y = call.value("other");
+  if (staysWide(y, dtype) && (roundsToWhole || !fitsHalf(y))) {
+    return cast(function(inMathType(x), asTensor(y, DType::Float32)), dtype);
+  }
+  return function(x, asTensor(y, dtype));
+}
+
+DType operandType(Call& call) { return commonType({call.value("self"), call.value("other")}); }
+
+Tensor multiply(Call& call) { return scaledBy(call, operandType(call), false, std::multiplies()); }
+Tensor divideDown(Call& call) { return scaledBy(call, operandType(call), true, floorDivide); }
+
 Tensor divide(Call& call) {
   if (!call.has("rounding_mode")) {
-    const DType common = commonType({call.value("self"), call.value("other")});
-    const DType dtype = isFloating(common) ? common : DType::Float32;
-    return cast(self(call), dtype) / cast(other(call), dtype);
+    return scaledBy(call, floatingType(operandType(call)), false, std::divides());
   }
-  if (call.text("rounding_mode") == "floor") return floorDivide(self(call), other(call));
-  return trunc(self(call) / other(call));
+  const std::string& mode = call.text("rounding_mode");
+  if (mode == "floor") return divideDown(call);
+  require(mode == "trunc", "'", mode, "' is not a rounding mode");
+  return scaledBy(call, operandType(call), true, [](Tensor x, Tensor y) { return trunc(x / y); });
 }
 
-Tensor power(Call& call) { return pow(self(call), call.tensor("exponent")); }
-
-Tensor clamp(Call& call) {
-  Tensor x = self(call);
-  if (const Tensor low = call.optionalTensor("min")) x = maximum(x, low);
-  if (const Tensor high = call.optionalTensor("max")) x = minimum(x, high);
-  return x;
+Tensor power(Call& call, DType dtype) {
+  const Tensor x = asTensor(call.value("self"), dtype);
+  const Value& exponent = call.value("exponent");
+  // PyTorch takes these as roots, which differ from the power at minus infinity.
+  if (const auto* number = exponent.as<Scalar>(); number != nullptr && !isHalf(dtype)) {
+    if (number->is(0.5)) return sqrt(x);
+    if (number->is(-0.5)) return op("Reciprocal", {sqrt(x)});
+  }
+  return pow(x, asTensor(exponent, dtype));
 }
 
-Tensor maskedFill(Call& call) {
-  const Tensor x = self(call);
-  return where(cast(call.tensor("mask"), DType::Bool), asTensor(call.value("value"), x.dtype()), x);
+Tensor addScaledTerm(Call& call, const BinaryFunction& term) {
+  const Tensor scaledFirst = inMathType(call.tensor("tensor1")) * call.scalar("value");
+  return cast(inMathType(self(call)) + term(scaledFirst, inMathType(call.tensor("tensor2"))),
+              self(call).dtype());
 }
 
-Tensor bitwise(Call& call, const char* type, Tensor (*onBools)(Tensor, Tensor)) {
-  const Tensor x = self(call);
-  return x.dtype() == DType::Bool ? onBools(x, other(call)) : op(type, {x, other(call)});
+Tensor lerp(Call& call) {
+  const Tensor start = inMathType(self(call));
+  const Tensor end = inMathType(call.tensor("end"));
+  const Tensor weight = asTensor(call.value("weight"), start.dtype());
+  // Measuring from the nearer end makes the weights 0 and 1 exact.
+  const Tensor fromStart = start + (weight * (end - start));
+  const Tensor fromEnd = end - ((1 - weight) * (end - start));
+  if (weight.isConstant() && weight.rank() == 0) {
+    return cast(std::abs(knownReals(weight)[0]) < 0.5 ? fromStart : fromEnd, self(call).dtype());
+  }
+  return cast(where(abs(weight) < 0.5, fromStart, fromEnd), self(call).dtype());
+}
+
+/// `log(base ** a + base ** b)` to that base.
+Tensor logAddExp(Tensor a, Tensor b, double logOfBase) {
+  const Tensor gap = where(equal(a, b), 0, abs(a - b));  // Equal infinities have no gap either.
+  return maximum(a, b) + (math::softplus(gap * -logOfBase) / logOfBase);
+}
+
+/// `x * logarithm`, in which zero times anything is zero unless `y` is NaN.
+Tensor timesLogarithm(Tensor x, Tensor y, Tensor logarithm) {
+  return where(equal(x, 0) & ~isNaN(y), 0, x * logarithm);
+}
+
+void addBasicArithmetic(Registry& rules) {
+  const auto add = [&](std::string_view names, Tensor (*symbolic)(Call&)) {
+    addPointwise(rules, names, symbolic, {"self", "other"});
+  };
+  add("add", [](Call& call) { return self(call) + scaled(call, other(call)); });
+  add("sub subtract", [](Call& call) { return self(call) - scaled(call, other(call)); });
+  add("rsub", [](Call& call) { return other(call) - scaled(call, self(call)); });
+  add("remainder", [](Call& call) { return remainder(self(call), other(call)); });
+  add("fmod", [](Call& call) { return fmod(self(call), other(call)); });
+  addPointwise(rules, "mul multiply", multiply);
+  addPointwise(rules, "div divide true_divide", divide);
+  addPointwise(rules, "floor_divide", divideDown);
+  addPointwise(rules, "pow", [](Call& call) {
+    return power(call, commonType({call.value("self"), call.value("exponent")}));
+  });
+  addPointwise(rules, "float_power", [](Call& call) { return power(call, DType::Float64); });
 }
 
 }  // namespace
 
 void addBinary(Registry& rules) {
-  const auto add = [&](const std::string& name, Symbolic symbolic) -> Rule& {
-    return rules.add("aten::" + name, std::move(symbolic)).promote({"self", "other"}).pointwise();
+  addBasicArithmetic(rules);
+  const std::vector<std::string> terms = {"self", "tensor1", "tensor2"};
+  addPointwise(
+      rules, "addcmul", [](Call& call) { return addScaledTerm(call, std::multiplies()); }, terms);
+  addPointwise(
+      rules, "addcdiv", [](Call& call) { return addScaledTerm(call, std::divides()); }, terms);
+  addPointwise(rules, "lerp", lerp, {"self", "end"});
+
+  const auto add = [&](std::string_view names, Tensor (*function)(Tensor, Tensor)) {
+    addFloatingBinary(rules, names, function);
   };
-  add("add", [](Call& call) { return self(call) + scaled(call, other(call)); });
-  add("sub", [](Call& call) { return self(call) - scaled(call, other(call)); });
-  add("rsub", [](Call& call) { return other(call) - scaled(call, self(call)); });
-  add("mul", [](Call& call) { return self(call) * other(call); });
-  add("div", divide);
-  add("floor_divide", [](Call& call) { return floorDivide(self(call), other(call)); });
-  add("remainder", [](Call& call) { return remainder(self(call), other(call)); });
-  add("fmod", [](Call& call) { return fmod(self(call), other(call)); });
-  add("pow", power).promote({"self", "exponent"});
-  for (const char* name : {"maximum", "max.other", "max.out"})
-    add(name, [](Call& call) { return maximum(self(call), other(call)); });
-  for (const char* name : {"minimum", "min.other", "min.out"})
-    add(name, [](Call& call) { return minimum(self(call), other(call)); });
-  for (const char* name : {"clamp", "clamp_min", "clamp_max"})
-    add(name, clamp).promote({"self", "min", "max"});
-  add("eq", [](Call& call) { return equal(self(call), other(call)); });
-  add("ne", [](Call& call) { return notEqual(self(call), other(call)); });
-  add("lt", [](Call& call) { return self(call) < other(call); });
-  add("le", [](Call& call) { return self(call) <= other(call); });
-  add("gt", [](Call& call) { return self(call) > other(call); });
-  add("ge", [](Call& call) { return self(call) >= other(call); });
-  add("__and__", [](Call& call) { return bitwise(call, "BitwiseAnd", operator&); });
-  add("__or__", [](Call& call) { return bitwise(call, "BitwiseOr", operator|); });
-  for (const char* name :
-       {"where.self", "where.self_out", "where.ScalarSelf", "where.ScalarOther", "where.Scalar"}) {
-    add(name, [](Call& call) {
-      return where(cast(call.tensor("condition"), DType::Bool), self(call), other(call));
-    });
-  }
-  rules.add("aten::masked_fill", maskedFill).pointwise();
+  add("atan2 arctan2", math::atan2);
+  add("hypot", math::hypot);
+  add("copysign", [](Tensor x, Tensor y) { return math::negatedWhere(math::signBit(y), abs(x)); });
+  add("logaddexp", [](Tensor a, Tensor b) { return logAddExp(a, b, 1); });
+  add("logaddexp2", [](Tensor a, Tensor b) { return logAddExp(a, b, std::numbers::ln2); });
+  add("xlogy special_xlogy", [](Tensor x, Tensor y) { return timesLogarithm(x, y, log(y)); });
+  add("special_xlog1py", [](Tensor x, Tensor y) { return timesLogarithm(x, y, math::log1p(y)); });
 }
 
 }  // namespace jit2onnx

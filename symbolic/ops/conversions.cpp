@@ -54,10 +54,10 @@ void addConversions(Registry& rules) {
       .pointwise();
   rules.add("aten::contiguous", contiguous).aliases(Aliasing::ContiguousOrCopy);
   rules.add("aten::copy", copy).readsTypeOf({"self"});
-  for (const char* name : {"aten::clone", "aten::lift_fresh_copy"})
+  for (const char* name : {"aten::clone", "aten::lift_fresh_copy", "aten::detach_copy"})
     rules.add(name, unchanged).pointwise();
   for (const char* name : {"aten::cpu", "aten::cuda", "aten::lift_fresh", "aten::resolve_conj",
-                           "aten::resolve_neg", "aten::detach_"}) {
+                           "aten::resolve_neg", "aten::detach_", "aten::positive"}) {
     rules.add(name, unchanged).aliases(Aliasing::Self);
   }
   rules.add("aten::requires_grad_", unchanged).aliases(Aliasing::Self);

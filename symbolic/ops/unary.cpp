@@ -1,43 +1,140 @@
+// Pointwise operators of one tensor: signs, rounding, tests and the elementary functions.
+
+#include "symbolic/build/elementary.h"
+#include "symbolic/build/pointwise.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
 namespace {
 
-template <typename Function>
-Symbolic onSelf(Function function) {
-  return [=](Call& call) { return function(call.tensor("self")); };
+using std::numbers::pi;
+
+/// From comparisons: Sign gives NaN for NaN in ONNX Runtime, and is wrong for some int64 values.
+Tensor sign(Tensor x) {
+  if (x.dtype() == DType::Bool) return x;
+  const Tensor positive = cast(x > 0, x.dtype());
+  return isUnsigned(x.dtype()) ? positive : positive - cast(x < 0, x.dtype());
+}
+
+Tensor roundToDecimals(Call& call) {
+  const Tensor x = call.tensor("self");
+  const int64_t decimals = call.has("decimals") ? call.integer("decimals") : 0;
+  if (decimals == 0) return round(x);
+  require(isFloating(x.dtype()), "it takes 'decimals' only for floating tensors");
+  const double scale = std::pow(10.0, std::abs(decimals));
+  const Tensor wide = inMathType(x);
+  return cast(decimals > 0 ? round(wide * scale) / scale : round(wide / scale) * scale, x.dtype());
+}
+
+double largestFinite(DType dtype) {
+  if (dtype == DType::Float16) return 65504;
+  if (dtype == DType::BFloat16) return 0x1.fep127;
+  return dtype == DType::Float32 ? std::numeric_limits<float>::max()
+                                 : std::numeric_limits<double>::max();
+}
+
+Tensor nanToNum(Call& call) {
+  const Tensor x = call.tensor("self");
+  call.ignore({"nan", "posinf", "neginf"});
+  if (!isFloating(x.dtype())) return x;
+  const auto replacement = [&](const char* argument, double otherwise) {
+    return call.has(argument) ? call.scalar(argument) : Scalar(otherwise);
+  };
+  const double largest = largestFinite(x.dtype());
+  Tensor y = where(isNaN(x), replacement("nan", 0), x);
+  y = where(equal(x, kInfinity), replacement("posinf", largest), y);
+  return where(equal(x, -kInfinity), replacement("neginf", -largest), y);
+}
+
+Tensor logit(Call& call) {
+  const DType dtype = floatingType(call.tensor("self").dtype());
+  Tensor x = cast(call.tensor("self"), mathType(dtype));
+  if (call.has("eps")) {
+    const Tensor low = call.scalar("eps").tensor(x.dtype());
+    // A negative `eps` stands for none.
+    x = where(low < 0, x, where(x < low, low, where(x > 1 - low, 1 - low, x)));
+  }
+  return cast(log(x / (1 - x)), dtype);
+}
+
+Tensor square(Tensor x) {
+  if (x.dtype() == DType::Bool) return cast(x, DType::Int64);
+  return x * x;
+}
+
+void addExactFunctions(Registry& rules) {
+  const auto add = [&](std::string_view names, Tensor (*function)(Tensor)) {
+    addPointwise(rules, names, [function](Call& call) { return function(call.tensor("self")); });
+  };
+  add("neg negative", [](Tensor x) { return -x; });
+  add("abs absolute", abs);
+  add("sign sgn", sign);
+  add("square", square);
+  add("floor", floor);
+  add("ceil", ceil);
+  add("trunc fix", trunc);
+  add("frac", [](Tensor x) { return x - trunc(x); });
+  add("signbit", math::signBit);
+  add("isnan", isNaN);
+  add("isinf", isInf);
+  add("isfinite", math::isFinite);
+  add("isposinf", [](Tensor x) { return isFloating(x.dtype()) ? equal(x, kInfinity) : isInf(x); });
+  add("isneginf", [](Tensor x) { return isFloating(x.dtype()) ? equal(x, -kInfinity) : isInf(x); });
+  addPointwise(rules, "round special_round", roundToDecimals);
+  addPointwise(rules, "nan_to_num", nanToNum);
+}
+
+/// A function that is one ONNX operator where the target has it, which then takes float16 as it is.
+void addElementary(Registry& rules, std::string_view names, const char* type,
+                   Tensor (*formula)(Tensor) = nullptr) {
+  addPointwise(rules, names, [=](Call& call) {
+    const Tensor x = cast(call.tensor("self"), floatingType(call.tensor("self").dtype()));
+    return formula == nullptr || supports(type, x.dtype()) ? op(type, {x}) : formula(x);
+  });
+}
+
+void addFloatingFunctions(Registry& rules) {
+  addElementary(rules, "sqrt", "Sqrt");
+  addElementary(rules, "exp", "Exp");
+  addElementary(rules, "log", "Log");
+  addElementary(rules, "reciprocal", "Reciprocal");
+  addElementary(rules, "sigmoid special_expit", "Sigmoid");
+  addElementary(rules, "sin", "Sin");
+  addElementary(rules, "tanh", "Tanh");
+  addElementary(rules, "cos", "Cos", math::cos);
+  addElementary(rules, "tan", "Tan", math::tan);
+  addElementary(rules, "asin arcsin", "Asin", math::asin);
+  addElementary(rules, "acos arccos", "Acos", math::acos);
+  addElementary(rules, "atan arctan", "Atan", math::atan);
+  addElementary(rules, "sinh", "Sinh", math::sinh);
+  addElementary(rules, "cosh", "Cosh", math::cosh);
+  addElementary(rules, "asinh arcsinh", "Asinh", math::asinh);
+  addElementary(rules, "acosh arccosh", "Acosh", math::acosh);
+  addElementary(rules, "atanh arctanh", "Atanh", math::atanh);
+
+  const auto add = [&](std::string_view names, Tensor (*function)(Tensor)) {
+    addFloatingUnary(rules, names, function);
+  };
+  add("rsqrt", [](Tensor x) { return op("Reciprocal", {sqrt(x)}); });
+  add("exp2 special_exp2", [](Tensor x) { return pow(2, x); });
+  add("expm1 special_expm1", math::expm1);
+  add("log1p special_log1p", math::log1p);
+  // In float64, so that a power of the base gives a whole number, which `floor` may follow.
+  add("log2", [](Tensor x) { return log(cast(x, DType::Float64)) / std::numbers::ln2; });
+  add("log10", [](Tensor x) { return log(cast(x, DType::Float64)) / std::numbers::ln10; });
+  add("deg2rad", [](Tensor x) { return x * (pi / 180); });
+  add("rad2deg", [](Tensor x) { return x * (180 / pi); });
+  add("sinc special_sinc",
+      [](Tensor x) { return where(equal(x, 0), 1, math::sin(x * pi) / (x * pi)); });
+  add("angle", [](Tensor x) { return where(isNaN(x), x, cast(x < 0, x.dtype()) * pi); });
+  addPointwise(rules, "logit special_logit", logit);
 }
 
 }  // namespace
 
 void addUnary(Registry& rules) {
-  const auto addExact = [&](const std::string& name, auto function) {
-    rules.add("aten::" + name, onSelf(function)).pointwise();
-  };
-  const auto addFloating = [&](const std::string& name, auto function) {
-    rules.add("aten::" + name, onSelf(function)).promoteToFloat({"self"}).pointwise();
-  };
-  addExact("neg", [](Tensor x) { return -x; });
-  addExact("abs", [](Tensor x) { return abs(x); });
-  addExact("floor", [](Tensor x) { return floor(x); });
-  addExact("ceil", [](Tensor x) { return ceil(x); });
-  addExact("round", [](Tensor x) { return round(x); });
-  addExact("logical_not", [](Tensor x) { return ~cast(x, DType::Bool); });
-  addExact("bitwise_not", [](Tensor x) { return x.dtype() == DType::Bool ? ~x : -1 - x; });
-  for (const auto& [name, type] : {std::pair("sqrt", "Sqrt"),
-                                   {"exp", "Exp"},
-                                   {"log", "Log"},
-                                   {"sin", "Sin"},
-                                   {"cos", "Cos"},
-                                   {"tanh", "Tanh"},
-                                   {"sigmoid", "Sigmoid"},
-                                   {"erf", "Erf"},
-                                   {"reciprocal", "Reciprocal"}}) {
-    addFloating(name, [type](Tensor x) { return op(type, {x}); });
-  }
-  addFloating("rsqrt", [](Tensor x) { return op("Reciprocal", {sqrt(x)}); });
-  addFloating("log2", [](Tensor x) { return log(x) / std::numbers::ln2; });
-  addFloating("log10", [](Tensor x) { return log(x) / std::numbers::ln10; });
+  addExactFunctions(rules);
+  addFloatingFunctions(rules);
 }
 
 }  // namespace jit2onnx

@@ -1,0 +1,101 @@
+#include "symbolic/build/fourier.h"
+
+#include <bit>
+#include <numbers>
+
+#include "symbolic/build/elementary.h"
+#include "symbolic/build/indexing.h"
+#include "symbolic/build/layers.h"
+#include "symbolic/build/shapes.h"
+#include "symbolic/build/slicing.h"
+#include "symbolic/core/op.h"
+
+namespace jit2onnx {
+namespace {
+
+constexpr int kFirstOpsetWithDft = 17;
+/// The matrices grow with the square of the length.
+constexpr int64_t kLongestByMatrix = 4096;
+/// ONNX Runtime's DFT is slow unless the length is a power of two. Up to here a matrix is faster.
+constexpr int64_t kLongestFasterByMatrix = 512;
+
+bool isPowerOfTwo(Size n) {
+  return n.known() && std::has_single_bit(static_cast<uint64_t>(n.value()));
+}
+
+Size halfLength(Size n) { return floorDiv(n, 2) + 1; }
+
+/// `exp(-2 pi i j k / n)` for the first `rows` values of j and `columns` values of k. It is left to
+/// the runtime to fold, which keeps the file small.
+Complex fourierMatrix(Size rows, Size columns, Size n, DType dtype) {
+  const Tensor angles = cast(arange(n), DType::Float64) * (-2 * std::numbers::pi) / n;
+  // The sine of a rounded pi is not quite zero, which would give real values a phase.
+  const Tensor sines = where(equal(arange(n) * 2, n), 0, math::sin(angles));
+  const Tensor turns = remainder(unsqueeze(arange(rows), {1}) * arange(columns), n);
+  return {take(cast(math::cos(angles), dtype), 0, turns), take(cast(sines, dtype), 0, turns)};
+}
+
+Complex byMatrix(const Complex& z, bool isReal, Size n, Size count) {
+  if (n.known() && n.value() > kLongestByMatrix) {
+    needOpset(kFirstOpsetWithDft, "a Fourier transform of this length");
+  }
+  const Complex matrix = fourierMatrix(z.re.size(-1), count, n, z.re.dtype());
+  const Complex ofReal = eachPart(matrix, [&](Tensor part) { return matmul(z.re, part); });
+  if (isReal) return ofReal;
+  return {ofReal.re - matmul(z.im, matrix.im), ofReal.im + matmul(z.im, matrix.re)};
+}
+
+Complex byOperator(const Complex& z, bool isReal, Size n, Size count) {
+  Shape shape = z.re.shape();
+  shape.pop_back();
+  const Size batch = product(shape);
+  shape.push_back(count);
+  // At other lengths, ONNX Runtime's float32 DFT is off by up to a thousandth of the peak.
+  const DType dtype = isPowerOfTwo(n) ? z.re.dtype() : DType::Float64;
+  const Complex rows = eachPart(
+      z, [&](Tensor part) { return reshape(padAxis(part, -1, 0, n - part.size(-1)), {batch, n}); });
+  // Every opset's default axis is the middle one of three.
+  const Tensor spectrum =
+      shapedOp("DFT", {cast(isReal ? unsqueeze(rows.re, {2}) : interleaved(rows), dtype)},
+               {{"onesided", count != n}}, {batch, count, 2});
+  return eachPart(deinterleaved(cast(spectrum, z.re.dtype())),
+                  [&](Tensor part) { return reshape(part, shape); });
+}
+
+/// The first `count` values, which are all `n` unless `z` is real.
+Complex leadingValues(Complex z, int64_t axis, Size n, Size count, Direction direction) {
+  const bool isReal = count != n || isProvablyReal(z);
+  const bool inverse = direction == Direction::Inverse;
+  if (inverse) z = conjugate(z);
+  z = eachPart(z, [&](Tensor part) { return moveAxis(slice(part, axis, 0, n), axis, -1); });
+  const bool prefersMatrix = n.known() && n.value() <= kLongestFasterByMatrix && !isPowerOfTwo(n);
+  z = opset() < kFirstOpsetWithDft || prefersMatrix ? byMatrix(z, isReal, n, count)
+                                                    : byOperator(z, isReal, n, count);
+  z = eachPart(z, [&](Tensor part) { return moveAxis(part, -1, axis); });
+  return inverse ? conjugate(z) : z;
+}
+
+}  // namespace
+
+Complex transform(const Complex& z, int64_t axis, Size n, Direction direction) {
+  return leadingValues(z, axis, n, n, direction);
+}
+
+Complex transformOfReal(Tensor x, int64_t axis, Size n, Direction direction) {
+  const Complex half = leadingValues(partsOf(x), axis, n, halfLength(n), direction);
+  // The values that mirror themselves are real. Rounding must not give them a phase of minus pi.
+  const Tensor mirrorsItself = equal(remainder(arange(halfLength(n)) * 2, n), 0);
+  return {half.re, where(alongAxis(mirrorsItself, axis, x.rank()), 0, half.im)};
+}
+
+Tensor transformToReal(const Complex& half, int64_t axis, Size n, Direction direction) {
+  // A value and its mirror image add up to twice the real part of either.
+  const Complex used =
+      eachPart(half, [&](Tensor part) { return slice(part, axis, 0, halfLength(n)); });
+  const Tensor mirrorsItself = equal(remainder(arange(used.re.size(axis)) * 2, n), 0);
+  const Tensor single = alongAxis(cast(mirrorsItself, used.re.dtype()), axis, used.re.rank());
+  const Tensor im = isProvablyReal(half) ? partsOf(used.re).im : used.im * (2 - (single * 2));
+  return transform({used.re * (2 - single), im}, axis, n, direction).re;
+}
+
+}  // namespace jit2onnx

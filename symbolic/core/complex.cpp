@@ -1,0 +1,68 @@
+#include "symbolic/core/complex.h"
+
+#include <ATen/ops/imag.h>
+#include <ATen/ops/real.h>
+
+#include "symbolic/build/arithmetic.h"
+#include "symbolic/build/shapes.h"
+#include "symbolic/core/builder.h"
+#include "symbolic/core/constant.h"
+#include "symbolic/core/constant_data.h"
+#include "symbolic/core/refusal.h"
+
+namespace jit2onnx {
+namespace {
+
+constexpr auto kPairNode = "ComplexPair";
+
+Complex partsOfConstant(Tensor z) {
+  std::string key = "parts";
+  appendKey(key, z.info().id);
+  const Tensors parts = builder().shared(std::move(key), [&]() -> Tensors {
+    const at::Tensor value = knownValue(z).resolve_conj().resolve_neg();
+    const std::string& name = z.info().constant->weightName;
+    return {constant(at::real(value).contiguous(), name.empty() ? name : name + ".real"),
+            constant(at::imag(value).contiguous(), name.empty() ? name : name + ".imag")};
+  });
+  return {parts[0], parts[1]};
+}
+
+}  // namespace
+
+Complex partsOf(Tensor z) {
+  if (!isComplex(z.dtype())) return {z, fullLike(z, 0, z.dtype())};
+  if (z.isConstant()) return partsOfConstant(z);
+  const Node* pair = producerIf(z, kPairNode);
+  require(pair != nullptr, "a complex tensor cannot be passed into a run-time branch or loop");
+  return {pair->inputs[0], pair->inputs[1]};
+}
+
+Tensor complexTensor(const Complex& parts) {
+  const DType dtype = parts.re.dtype();
+  require((dtype == DType::Float32 || dtype == DType::Float64) && parts.im.dtype() == dtype,
+          "complex numbers made of ", dtype, " are not supported");
+  const Shape shape = broadcast(parts.re.shape(), parts.im.shape());
+  Node& pair = builder().append({kPairNode, {expand(parts.re, shape), expand(parts.im, shape)}});
+  return builder().addOutput(
+      pair, TensorType::of(dtype == DType::Float32 ? DType::Complex64 : DType::Complex128, shape));
+}
+
+bool isProvablyReal(const Complex& z) {
+  const Node* expansion = producerIf(z.im, "Expand");
+  return isFilledWith(expansion != nullptr ? expansion->inputs[0] : z.im, 0);
+}
+
+DType partType(DType dtype) {
+  if (!isComplex(dtype)) return dtype;
+  return dtype == DType::Complex64 ? DType::Float32 : DType::Float64;
+}
+
+Tensor castComplex(Tensor x, DType dtype) {
+  if (!isComplex(x.dtype())) return complexTensor(partsOf(cast(x, partType(dtype))));
+  const auto [re, im] = partsOf(x);
+  if (dtype == DType::Bool) return cast(re, dtype) | cast(im, dtype);
+  if (!isComplex(dtype)) return cast(re, dtype);
+  return complexTensor({cast(re, partType(dtype)), cast(im, partType(dtype))});
+}
+
+}  // namespace jit2onnx

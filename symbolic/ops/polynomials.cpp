@@ -1,0 +1,76 @@
+// Orthogonal polynomials. Each element may have its own degree, so they run their three-term
+// recurrence in a loop, up to the highest degree.
+
+#include "symbolic/build/pointwise.h"
+#include "symbolic/rule.h"
+
+namespace jit2onnx {
+namespace {
+
+/// The polynomial of degree `k + 1`, from those of degrees `k` and `k - 1`.
+using Recurrence = std::function<Tensor(Tensor k, Tensor current, Tensor previous)>;
+
+/// `first` is the polynomial of degree 1. Degree 0 gives 1, and a negative degree gives 0.
+Tensor evaluate(Tensor first, Tensor degree, const Recurrence& next) {
+  degree = trunc(degree);
+  const auto isPending = [&](Size trip, const Tensors& state) {
+    return (degree > trip + 1) & (degree < kInfinity) & ~isNaN(state[0]);
+  };
+  const Tensors last = repeatWhileAny(
+      {first, fullLike(degree, 1, first.dtype())}, isPending,
+      [&](Size trip, const Tensors& state) -> Tensors {
+        const Tensor k = Scalar(trip + 1).tensor(first.dtype());
+        return {where(isPending(trip, state), next(k, state[0], state[1]), state[0]), state[0]};
+      });
+  return where(degree > 0, last[0], cast(equal(degree, 0), first.dtype()));
+}
+
+/// The four kinds differ only in their polynomial of degree 1, `slope * x + offset`.
+void addChebyshev(Registry& rules, const std::string& kind, int slope, int offset) {
+  const auto function = [=](Tensor x, Tensor degree) {
+    return evaluate((x * slope) + offset, degree,
+                    [&](Tensor, Tensor p, Tensor q) { return (x * 2 * p) - q; });
+  };
+  addFloatingBinary(rules, "special_chebyshev_polynomial_" + kind, function);
+  addFloatingBinary(rules, "special_shifted_chebyshev_polynomial_" + kind,
+                    [=](Tensor x, Tensor degree) { return function((x * 2) - 1, degree); });
+}
+
+/// `scale` is 2 for the physicists' polynomials, and 1 for the probabilists'.
+Tensor hermite(Tensor x, Tensor degree, int scale) {
+  // PyTorch gives NaN for the degrees at which it expects an overflow.
+  const Tensor tooHigh = trunc(degree) > (x.dtype() == DType::Float64 ? 512 : 128);
+  const Tensor value =
+      evaluate(x * scale, where(tooHigh, 0, degree),
+               [&](Tensor k, Tensor p, Tensor q) { return (x * scale * p) - (k * scale * q); });
+  return where(tooHigh, kNaN, value);
+}
+
+Tensor laguerre(Tensor x, Tensor degree) {
+  return evaluate(1 - x, degree, [&](Tensor k, Tensor p, Tensor q) {
+    return ((((k * 2) + (1 - x)) * p) - (k * q)) / (k + 1);
+  });
+}
+
+Tensor legendre(Tensor x, Tensor degree) {
+  return evaluate(x, degree, [&](Tensor k, Tensor p, Tensor q) {
+    return ((((k * 2) + 1) * x * p) - (k * q)) / (k + 1);
+  });
+}
+
+}  // namespace
+
+void addPolynomials(Registry& rules) {
+  addChebyshev(rules, "t", 1, 0);
+  addChebyshev(rules, "u", 2, 0);
+  addChebyshev(rules, "v", 2, -1);
+  addChebyshev(rules, "w", 2, 1);
+  addFloatingBinary(rules, "special_hermite_polynomial_h",
+                    [](Tensor x, Tensor degree) { return hermite(x, degree, 2); });
+  addFloatingBinary(rules, "special_hermite_polynomial_he",
+                    [](Tensor x, Tensor degree) { return hermite(x, degree, 1); });
+  addFloatingBinary(rules, "special_laguerre_polynomial_l", laguerre);
+  addFloatingBinary(rules, "special_legendre_polynomial_p", legendre);
+}
+
+}  // namespace jit2onnx
