@@ -166,6 +166,10 @@ Value Dispatcher::evaluate(torch::jit::Node& node, const Operation& operation,
     if (std::optional<Value> result = onContainer(operation, arguments)) return *result;
   }
   Call call(operation.signature, snapshots(operation, arguments));
+  if (operation.rule != nullptr && seesStorage(operation.signature)) {
+    require(operation.written.empty(), "only its out-of-place form is supported");
+    return evaluateOnStorage(*operation.rule, call, arguments, memory_);
+  }
   const Value result = compute(node, operation, call);
   for (const std::string& warning : call.warnings()) memory_.findings().warn(warning);
   for (const auto& [position, content] : call.writes()) {

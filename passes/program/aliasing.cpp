@@ -1,11 +1,19 @@
 #include "passes/program/aliasing.h"
 
 #include "passes/program/strides.h"
+#include "symbolic/build/conditions.h"
+#include "symbolic/build/indexing.h"
 #include "symbolic/build/shapes.h"
+#include "symbolic/build/sizes.h"
+#include "symbolic/build/slicing.h"
 #include "symbolic/core/promotion.h"
 
 namespace jit2onnx {
 namespace {
+
+// Values of c10::MemoryFormat.
+constexpr int kContiguousFormat = 0;
+constexpr int kPreserveFormat = 1;
 
 bool allOrdered(const Value& value) {
   if (const auto* tensor = value.as<TensorRef>()) return tensor->layout >= Layout::Ordered;
@@ -13,6 +21,11 @@ bool allOrdered(const Value& value) {
   if (const Values* items = value.items()) return std::ranges::all_of(*items, allOrdered);
   const auto* list = value.as<RunTimeList>();
   return list == nullptr || !list->sequence.data.isSequence();
+}
+
+bool hasKnownStrides(const TensorRef& tensor) {
+  const Cell& cell = *tensor.place.cell;
+  return cell.layout == Layout::Contiguous && cell.firstContent.hasRank() && tensor.value.hasRank();
 }
 
 class Placer {
@@ -39,25 +52,50 @@ class Placer {
  private:
   Value placeTensor(Tensor content, std::optional<size_t> item) {
     if (aliasing_ == Aliasing::Fresh) return memory_.newTensor(content, freshLayout());
-    const TensorRef* base = arguments_.empty() ? nullptr : arguments_[0].as<TensorRef>();
+    const TensorRef* base = baseOf(item);
     if (aliasing_ == Aliasing::Unknown || base == nullptr) {
       if (base != nullptr) base->mayHaveTwin = true;
       return twin(memory_.newTensor(content, Layout::Unknown, linksTo(tuple(arguments_))));
     }
-    const bool contiguous = base->layout == Layout::Contiguous;
+    if (arguments_[0].as<TensorRef>() != nullptr) return placeView(*base, content, item);
+    // `broadcast_tensors` and its kin return the very tensor wherever it needs no change.
+    base->mayHaveTwin = true;
+    if (aliasing_ == Aliasing::Self) aliasing_ = Aliasing::Reshaped;
+    return twin(placeView(*base, content, item));
+  }
+
+  /// Where the first argument is a list, each result views the tensor at its own position.
+  const TensorRef* baseOf(std::optional<size_t> item) const {
+    if (arguments_.empty()) return nullptr;
+    const auto* box = arguments_[0].as<Box>();
+    if (box == nullptr) return arguments_[0].as<TensorRef>();
+    const Values* items = box->cell->content.items();
+    const size_t position = item.value_or(0);
+    return items != nullptr && position < items->size() ? (*items)[position].as<TensorRef>()
+                                                        : nullptr;
+  }
+
+  Value placeView(const TensorRef& base, Tensor content, std::optional<size_t> item) {
+    const bool contiguous = base.layout == Layout::Contiguous;
     switch (aliasing_) {
       case Aliasing::View:
-        return memory_.newView(*base, replayed(item), content,
-                               std::min(base->layout, Layout::Ordered));
+        return memory_.newView(base, replayed(item), content,
+                               std::min(base.layout, Layout::Ordered));
       case Aliasing::ReorderedView:
-        return memory_.newView(*base, replayed(item), content, Layout::Unknown);
+        return memory_.newView(base, replayed(item), content, Layout::Unknown);
       case Aliasing::ReshapedOrCopy:
-        if (!contiguous) return reshapedOrCopy(*base, content);
+        if (!contiguous) return reshapedOrCopy(base, content);
         [[fallthrough]];
       case Aliasing::Reshaped:
-        return memory_.newView(*base, reshaped(content), content, base->layout);
-      case Aliasing::ContiguousOrCopy:
-        return contiguous ? arguments_[0] : contiguousOrCopy(*base, content);
+        return memory_.newView(base, reshaped(content), content, base.layout);
+      case Aliasing::ContiguousOrCopy: {
+        Value dense =
+            contiguous ? arguments_[0] : contiguousOrCopy(base, call_.arguments()[0].tensor());
+        // `ravel` goes on to view that tensor in another shape.
+        if (call_.name() != "aten::ravel") return dense;
+        return memory_.newView(*dense.as<TensorRef>(), reshaped(content), content,
+                               Layout::Contiguous);
+      }
       default:
         return arguments_[0];
     }
@@ -71,8 +109,6 @@ class Placer {
     // `memory_format` may ask for channels last.
     const std::optional<size_t> format = call_.positionOf("memory_format");
     const Scalar* code = format ? call_.arguments()[*format].as<Scalar>() : nullptr;
-    constexpr int kContiguousFormat = 0;
-    constexpr int kPreserveFormat = 1;
     if (code != nullptr && code->is(kContiguousFormat)) return Layout::Contiguous;
     const bool reordered = code != nullptr && !code->is(kPreserveFormat);
     return contiguous && !reordered ? Layout::Contiguous : Layout::Unknown;
@@ -84,9 +120,15 @@ class Placer {
   }
 
   View replayed(std::optional<size_t> item) const {
-    const auto on = [call = call_](Tensor base) {
+    const auto on = [call = call_, item](Tensor base) {
       Call again = call;
-      again.replace(0, base);
+      if (call.arguments()[0].as<Tensor>() != nullptr) {
+        again.replace(0, base);
+      } else {
+        Values bases = call.arguments()[0].elements();
+        bases.at(item.value_or(0)) = base;
+        again.replace(0, list(std::move(bases)));
+      }
       return again;
     };
     View view = {[on, rule = rule_, item](Tensor base) {
@@ -107,11 +149,6 @@ class Placer {
   static View reshaped(Tensor like) {
     return {[like](Tensor base) { return reshapeLike(base, like); },
             [](Tensor base, Tensor updated) { return reshapeLike(updated, base); }, 0};
-  }
-
-  static bool hasKnownStrides(const TensorRef& base) {
-    const Cell& cell = *base.place.cell;
-    return cell.layout == Layout::Contiguous && cell.firstContent.hasRank() && base.value.hasRank();
   }
 
   Value reshapedOrCopy(const TensorRef& base, Tensor content) {
@@ -137,7 +174,104 @@ class Placer {
   Memory& memory_;
 };
 
+/// Otherwise the cell may be the middle of a larger storage, as a weight or `x[1:].contiguous()`
+/// can.
+bool isWholeStorage(const Cell& cell) { return cell.links.empty() && cell.born > 0; }
+
+Tensor positionsOf(const TensorRef& tensor) {
+  return replay(tensor.place, positionsIn(tensor.place.cell->firstContent.shape()));
+}
+
+/// Where in its cell the tensor's first element lies.
+Size offsetOf(const TensorRef& tensor) {
+  if (tensor.layout == Layout::Contiguous) return 0;
+  // An empty view has no first element to look for. That is harmless if the cell is empty too.
+  const Shape& whole = tensor.place.cell->firstContent.shape();
+  for (const Size& size : tensor.value.shape()) {
+    require(provablyPositive(size) || std::ranges::count(whole, size) > 0,
+            "the offset of a view that may be empty is not known; clone() the view first");
+  }
+  return max(toSize(select(padAxis(flatten(positionsOf(tensor)), 0, 0, 1), 0, 0)), 0);
+}
+
+/// Whether some axis repeats one element, as after `expand`.
+Scalar isExpanded(const TensorRef& tensor) {
+  if (tensor.layout == Layout::Contiguous || tensor.value.numel() == 0) return false;
+  const Tensor positions = positionsOf(tensor);
+  const auto at = [&](Size element) { return toSize(select(flatten(positions), 0, element)); };
+  Scalar expanded = false;
+  Size inner = 1;
+  for (int64_t axis = positions.rank(); axis-- > 0;) {
+    if (positions.size(axis) != 1) expanded = either(expanded, isEqual(at(inner), at(0)));
+    inner = inner * positions.size(axis);
+  }
+  return expanded;
+}
+
+bool staysWithin(const Cell& cell, Call& call) {
+  const Shape sizes = call.sizes("size");
+  const Shape strides = call.sizes("stride");
+  Size last = call.size("storage_offset");
+  for (size_t axis = 0; axis < std::min(sizes.size(), strides.size()); ++axis) {
+    last = last + ((sizes[axis] - 1) * strides[axis]);
+  }
+  return provablyAtMost(last + 1, cell.firstContent.numel());
+}
+
+/// `as_strided`, `as_strided_copy` and `as_strided_scatter`.
+Value addressStorage(const Rule& rule, Call& call, Values arguments, Memory& memory) {
+  const Value original = arguments[0];
+  const TensorRef& tensor = *original.as<TensorRef>();
+  Cell& cell = *tensor.place.cell;
+  const bool isAbsolute = call.has("storage_offset");
+  if (!isAbsolute) call.replace(call.positionOf("storage_offset").value(), offsetOf(tensor));
+  require(isWholeStorage(cell) || (!isAbsolute && staysWithin(cell, call)),
+          "it may address storage outside its tensor; clone() the tensor first");
+  const Value content = memory.read(cell);
+  if (isFailed(content)) throw FailedInput(content);
+  arguments[0] = std::make_shared<TensorRef>(Place{&cell}, content.tensor(), Layout::Contiguous,
+                                             memory.heap().tick());
+  call.replace(0, content);
+  Value result = applyRule(rule, call);
+  if (call.name() == "aten::as_strided_scatter") {
+    // PyTorch copies the whole storage and views the copy alike, but compacts an expanded tensor.
+    require(isExpanded(tensor).is(0), "its input may be an expanded view; clone() it first");
+    result = replay(tensor.place, result.tensor());
+  }
+  const Aliasing aliasing = call.aliasing().value_or(rule.aliasing.value_or(Aliasing::Fresh));
+  return placeResult(result, aliasing, &rule, call, arguments, memory);
+}
+
 }  // namespace
+
+bool seesStorage(const Signature& signature) {
+  const std::string& name = signature.name;
+  return name.starts_with("aten::as_strided") || name == "aten::stride" ||
+         name == "aten::sym_stride" || name == "aten::storage_offset" ||
+         name == "aten::is_contiguous";
+}
+
+Value evaluateOnStorage(const Rule& rule, Call& call, Values arguments, Memory& memory) {
+  const auto* tensor = arguments.at(0).as<TensorRef>();
+  require(tensor != nullptr && hasKnownStrides(*tensor),
+          "how this tensor lies in memory is not known; call contiguous() on it first");
+  const bool contiguous = tensor->layout == Layout::Contiguous;
+  if (call.name().starts_with("aten::as_strided")) {
+    return addressStorage(rule, call, std::move(arguments), memory);
+  }
+  if (call.name() == "aten::is_contiguous") {
+    require(!call.has("memory_format") || call.scalar("memory_format").is(kContiguousFormat),
+            "this value of 'memory_format' is not supported");
+    if (!contiguous) return either(isEqual(tensor->value.numel(), 0), isContiguous(tensor->place));
+  } else if (call.name() == "aten::storage_offset") {
+    require(isWholeStorage(*tensor->place.cell) && provablyPositive(tensor->value.numel()),
+            "where this tensor starts in its storage is not known");
+    if (!contiguous) return offsetOf(*tensor);
+  } else {
+    require(contiguous, "the strides of a view are not known; call contiguous() on it first");
+  }
+  return placeResult(applyRule(rule, call), Aliasing::Fresh, &rule, call, arguments, memory);
+}
 
 Value placeResult(const Value& result, Aliasing aliasing, const Rule* rule, const Call& call,
                   const Values& arguments, Memory& memory) {

@@ -11,4 +11,11 @@ namespace jit2onnx {
 Value placeResult(const Value& result, Aliasing aliasing, const Rule* rule, const Call& call,
                   const Values& arguments, Memory& memory);
 
+/// Whether the operator sees how its first argument lies in memory, as `as_strided` and `stride`
+/// do.
+bool seesStorage(const Signature& signature);
+/// Evaluates such an operator. Its rule knows only contiguous tensors that fill their storage, so
+/// it is given the storage in place of the tensor. Refuses where the storage's layout is not known.
+Value evaluateOnStorage(const Rule& rule, Call& call, Values arguments, Memory& memory);
+
 }  // namespace jit2onnx

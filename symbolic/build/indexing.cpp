@@ -3,10 +3,11 @@
 #include <algorithm>
 
 #include "symbolic/build/arithmetic.h"
-#include "symbolic/build/control.h"
 #include "symbolic/build/reduce.h"
+#include "symbolic/build/scattering.h"
 #include "symbolic/build/shapes.h"
 #include "symbolic/build/slicing.h"
+#include "symbolic/core/constant.h"
 #include "symbolic/core/graph.h"
 #include "symbolic/core/op.h"
 #include "symbolic/core/refusal.h"
@@ -15,6 +16,24 @@ namespace jit2onnx {
 namespace {
 
 bool isMask(Tensor index) { return index.dtype() == DType::Bool || index.dtype() == DType::UInt8; }
+
+/// Recognizes the usual sources of indices: `arange`, `argmax`, `nonzero` and small constants.
+bool isNonNegative(Tensor index) {
+  if (index.isConstant()) {
+    return byteCount(index) <= kSmallConstantBytes &&
+           std::ranges::all_of(knownIntegers(index), [](int64_t entry) { return entry >= 0; });
+  }
+  const Node* node = index.info().producer;
+  if (node == nullptr) return false;
+  const auto isOneOf = [&](std::initializer_list<std::string_view> types) {
+    return std::ranges::count(types, node->type) > 0;
+  };
+  if (isOneOf({"ArgMax", "ArgMin", "NonZero"})) return true;
+  if (node->type == "Range")
+    return isNonNegative(node->inputs[0]) && isNonNegative(node->inputs[2]);
+  return isOneOf({"Expand", "Gather", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze"}) &&
+         isNonNegative(node->inputs[0]);
+}
 
 /// Any advanced index, reduced to one index into one axis: permute by `order`, then merge `count`
 /// axes from `axis` on. That axis is also where PyTorch puts the index's axes in the result.
@@ -30,21 +49,25 @@ struct Selection {
 Selection selectionOf(Tensor x, const Tensors& indices) {
   Selection selection;
   Ints indexed;
-  const auto add = [&](int64_t axis, Tensor index) {
-    selection.index = selection.index ? (selection.index * x.size(axis)) + index : index;
-    indexed.push_back(axis);
-  };
   int64_t axis = 0;
+  // `index` is a row-major position within the next `count` axes.
+  const auto add = [&](Tensor index, int64_t count) {
+    if (axis + count > x.rank()) throw ModelRaises("there are more indices than axes");
+    Size extent = 1;
+    for (int64_t i = 0; i < count; ++i) {
+      extent = extent * x.size(axis);
+      indexed.push_back(axis++);
+    }
+    selection.index = selection.index ? (selection.index * extent) + index : index;
+  };
   for (const Tensor& index : indices) {
     if (!index) {
       ++axis;
     } else if (isMask(index)) {
       require(index.rank() > 0, "a 0-d mask is not supported here");
-      const Tensor coordinates = nonzeroCoordinates(index);
-      for (int64_t i = 0; i < index.rank(); ++i) add(axis++, select(coordinates, 0, i));
+      add(squeeze(nonzeroCoordinates(flatten(index)), {0}), index.rank());
     } else {
-      add(axis, wrapIndices(index, x.size(axis)));
-      ++axis;
+      add(wrapIndices(index, x.size(axis)), 1);
     }
   }
   require(!indexed.empty(), "no axis is indexed");
@@ -72,27 +95,6 @@ Tensor maskedPut(Tensor x, const Tensors& indices, Tensor values, bool accumulat
   return assumeShape(where(chosen, accumulate ? x + value : value, x), x.shape());
 }
 
-/// Before opset 16 a scatter can only assign. Each round adds one pending value to every position
-/// that has any, so there are as many rounds as the commonest position has repeats.
-Tensor scatterAddInRounds(Tensor x, int64_t axis, Tensor index, Tensor values) {
-  const Size spare = x.size(axis);
-  const Tensor padded = padAxis(x, axis, 0, 1);
-  const Tensor ids = positionsIn(index.shape());
-  const Tensor noIds = fullLike(padded, -1, DType::Int64);
-  const Tensors result = repeat(kMaxInt, {padded, index}, [&](Size, const Tensors& state) {
-    const Tensor pending = state[1];
-    const Tensor winners =
-        gatherElements(scatterElements(noIds, axis, pending, ids), axis, pending);
-    const Tensor won = equal(winners, ids);
-    const Tensor target = where(won, pending, spare);
-    const Tensor sums = gatherElements(state[0], axis, target) + values;
-    const Tensor left = where(won, spare, pending);
-    return LoopStep{{scatterElements(state[0], axis, target, sums), left},
-                    Scalar::of(any(left < spare, allAxes(left)))};
-  });
-  return narrow(result[0], axis, 0, spare);
-}
-
 }  // namespace
 
 Tensor take(Tensor x, int64_t axis, Tensor index) {
@@ -101,29 +103,25 @@ Tensor take(Tensor x, int64_t axis, Tensor index) {
 
 Tensor gatherElements(Tensor x, int64_t axis, Tensor index) {
   axis = wrapAxis(axis, x.rank());
+  if (x.rank() == 1) return take(x, 0, index);
   if (opset() >= 11) return op("GatherElements", {x, index}, {{"axis", axis}});
   const Size stride = product(std::span(x.shape()).subspan(axis + 1));
   Shape lanes = x.shape();
   lanes[axis] = 1;
   const Tensor lane = positionsIn(lanes);
-  const Tensor start = lane + ((lane / stride) * (stride * (x.size(axis) - 1)));
+  const Tensor start = lane + ((lane / max(stride, 1)) * (stride * (x.size(axis) - 1)));
   return assumeShape(take(flatten(x), 0, start + (cast(index, DType::Int64) * stride)),
                      index.shape());
 }
 
 Tensor scatterElements(Tensor x, int64_t axis, Tensor index, Tensor values) {
+  if (index.numel() == 0) return x;
   return op(opset() >= 11 ? "ScatterElements" : "Scatter", {x, index, values},
             {{"axis", wrapAxis(axis, x.rank())}});
 }
 
 Tensor scatterAdd(Tensor x, int64_t axis, Tensor index, Tensor values) {
-  axis = wrapAxis(axis, x.rank());
-  if (opset() < 16) return scatterAddInRounds(x, axis, cast(index, DType::Int64), values);
-  // ONNX Runtime cannot add halves while scattering.
-  const DType wide = mathType(x.dtype());
-  return cast(op("ScatterElements", {cast(x, wide), index, cast(values, wide)},
-                 {{"axis", axis}, {"reduction", "add"}}),
-              x.dtype());
+  return scatterCombining(x, axis, index, values, Combine::Add);
 }
 
 Tensor scatterFlat(Tensor x, Tensor positions, Tensor values) {
@@ -139,6 +137,7 @@ Tensor nonzeroCoordinates(Tensor x) {
 
 Tensor wrapIndices(Tensor index, Size length) {
   index = cast(index, DType::Int64);
+  if (isNonNegative(index)) return index;
   return where(index < 0, index + length, index);
 }
 
@@ -165,12 +164,13 @@ Tensor indexPut(Tensor x, const Tensors& indices, Tensor values, bool accumulate
   shape[axis] = selection.index.numel();
   values = reshape(expand(values, selected), shape);
   const Tensor rows = flatten(selection.index);
+  if (values.numel() == 0) return x;
   Tensor result;
   if (!accumulate && axis == 0 && opset() >= 11) {
     result = op("ScatterND", {merged, unsqueeze(rows, {1}), values});
   } else {
     // ONNX Runtime's ScatterND races on repeated positions when it accumulates.
-    const Tensor index = expand(alongAxis(rows, axis, merged.rank()), shape);
+    const Tensor index = indexOfSlices(rows, axis, values);
     result = (accumulate ? scatterAdd : scatterElements)(merged, axis, index, values);
   }
   return permute(reshape(result, permute(x, selection.order).shape()),

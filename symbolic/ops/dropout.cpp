@@ -1,3 +1,4 @@
+#include "symbolic/build/random.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -5,27 +6,45 @@ namespace {
 
 enum class Dropped : uint8_t { Elements, Channels };
 
+Tensor drawSurvivors(Call& call, const Shape& shape) {
+  call.warn(
+      "the model has active dropout, so its results are random; if it was traced in training "
+      "mode, call eval() on it and trace it again");
+  return uniformDraws(shape) >= call.real("p");
+}
+
+Tensor rescaled(Tensor x, Tensor survivors, double rate) {
+  return x * (cast(survivors, x.dtype()) * (rate == 1 ? 0 : 1 / (1 - rate)));
+}
+
 /// Inactive dropout returns its own input, although its schema shows no alias.
 Symbolic dropout(Dropped unit, bool keepsMoments) {
   return [=](Call& call) {
     const Tensor x = call.value(0).tensor();
     const Scalar rate = call.scalar("p");
     if (!call.flag("train") || rate.is(0)) return x;
-    call.warn(
-        "the model has active dropout, so its results are random; if it was traced in training "
-        "mode, call eval() on it and trace it again");
     call.aliases(Aliasing::Fresh);
-    if (rate.is(1)) return x * 0;
     Shape shape = x.shape();
     if (unit == Dropped::Channels && shape.size() > 2) std::fill(shape.begin() + 2, shape.end(), 1);
-    const Tensor draws = op("RandomUniformLike", {full(shape, 0, DType::Float32)});
-    const Tensor kept = cast(draws >= rate, x.dtype());
+    const Tensor survivors = drawSurvivors(call, shape);
     const double p = rate.real();
-    if (!keepsMoments) return x * (kept / (1 - p));
+    if (!keepsMoments || p == 1) return rescaled(x, survivors, p);
     constexpr double kSeluFloor = 1.7580993408473766;  // Minus SELU's limit at minus infinity.
     const double scale = 1 / std::sqrt(((kSeluFloor * kSeluFloor * p) + 1) * (1 - p));
+    const Tensor kept = cast(survivors, x.dtype());
     return ((x * kept) + ((kept + (p - 1)) * kSeluFloor)) * scale;
   };
+}
+
+/// Also gives the mask, and copies even when inactive.
+Value nativeDropout(Call& call) {
+  const Tensor x = call.tensor("input");
+  const Scalar rate = call.scalar("p");
+  if ((call.has("train") && !call.flag("train")) || rate.is(0)) {
+    return tuple({x, fullLike(x, true, DType::Bool)});
+  }
+  const Tensor survivors = drawSurvivors(call, x.shape());
+  return tuple({rescaled(x, survivors, rate.real()), survivors});
 }
 
 }  // namespace
@@ -36,6 +55,7 @@ void addDropout(Registry& rules) {
   rules.add("aten::alpha_dropout", dropout(Dropped::Elements, true)).aliases(Aliasing::Self);
   rules.add("aten::feature_alpha_dropout", dropout(Dropped::Channels, true))
       .aliases(Aliasing::Self);
+  rules.add("aten::native_dropout", nativeDropout);
 }
 
 }  // namespace jit2onnx

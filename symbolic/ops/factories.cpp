@@ -1,3 +1,5 @@
+// Operators that make a tensor from numbers.
+
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -37,18 +39,10 @@ void addFilled(Registry& rules, const std::string& name, std::optional<Scalar> f
       .contiguous();
 }
 
-Tensor range(Call& call) {
-  const Scalar start = call.has("start") ? call.scalar("start") : 0;
-  const Scalar step = call.has("step") ? call.scalar("step") : 1;
-  const Scalar end = call.scalar("end");
-  if (!isFloating(start.dtype()) && !isFloating(end.dtype()) && !isFloating(step.dtype())) {
-    const Size count = max(ceilDiv(end.size() - start.size(), step.size()), 0);
-    return cast((arange(count) * step) + start, call.dtypeOr(DType::Int64));
-  }
-  const DType dtype = call.dtypeOr(DType::Float32);
-  require(isFloating(dtype), "an integer range with fractional bounds is not supported");
-  const Size count = toSize(ceil((end.tensor(DType::Float64) - start) / step));
-  return cast((cast(arange(count), DType::Float64) * step) + start, dtype);
+Tensor emptyWithLayout(Call& call) {
+  call.ignore({"stride", "physical_layout"});
+  const DType usual = call.has("self") ? call.tensor("self").dtype() : DType::Float32;
+  return full(call.sizes("size"), 0, call.dtypeOr(usual));
 }
 
 std::optional<DType> elementType(const Value& data) {
@@ -81,7 +75,10 @@ void addFactories(Registry& rules) {
   addFilled(rules, "empty", 0);
   addFilled(rules, "ones", 1);
   addFilled(rules, "full", std::nullopt);
-  rules.add("aten::arange", range).contiguous();
+  for (const char* name :
+       {"aten::empty_strided", "aten::new_empty_strided", "aten::empty_permuted"}) {
+    rules.add(name, emptyWithLayout).readsTypeOf({"self"});
+  }
   rules.add("aten::tensor", tensor).contiguous();
   rules.add("aten::as_tensor", tensor).contiguous();
   rules

@@ -1,3 +1,6 @@
+// Operators that read a tensor at given positions, or find positions in it.
+
+#include "symbolic/build/scattering.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -5,11 +8,43 @@ namespace {
 
 Tensor self(Call& call) { return call.tensor("self"); }
 
+Tensor index(Call& call) { return indexGet(self(call), call.tensors("indices")); }
+
 Tensor put(Call& call) {
   call.ignore({"unsafe"});
   const Tensor x = self(call);
   return indexPut(x, call.tensors("indices"), cast(call.tensor("values"), x.dtype()),
                   call.flag("accumulate"));
+}
+
+/// The masked operators take indices that are out of range wherever the mask is false.
+struct InRange {
+  Tensor x;  // With one element on each indexed axis that had none.
+  Tensors indices;
+};
+
+InRange broughtInRange(Call& call, const Scalar& filler) {
+  InRange safe = {self(call), call.tensors("indices")};
+  for (int64_t axis = 0; axis < std::ssize(safe.indices); ++axis) {
+    Tensor& entries = safe.indices[axis];
+    if (!entries) continue;
+    safe.x = padAxis(safe.x, axis, 0, max(1 - safe.x.size(axis), 0), filler);
+    const Size size = safe.x.size(axis);
+    entries = minimum(maximum(cast(entries, DType::Int64), -size), size - 1);
+  }
+  return safe;
+}
+
+Tensor maskedIndex(Call& call) {
+  const Scalar fill = call.scalar("fill");
+  const auto [x, indices] = broughtInRange(call, fill);
+  return where(call.tensor("mask"), indices.empty() ? x : indexGet(x, indices), fill);
+}
+
+Tensor maskedIndexAccumulate(Call& call) {
+  const auto [x, indices] = broughtInRange(call, 0);
+  const Tensor values = where(call.tensor("mask"), cast(call.tensor("values"), x.dtype()), 0);
+  return croppedTo(indices.empty() ? x + values : indexPut(x, indices, values, true), self(call));
 }
 
 Tensor embedding(Call& call) {
@@ -19,71 +54,99 @@ Tensor embedding(Call& call) {
 
 Tensor indexSelect(Call& call) {
   const Tensor x = self(call);
-  return x.rank() == 0 ? x : take(x, call.integer("dim"), flatten(call.tensor("index")));
-}
-
-/// The corner of `x` that has the index's sizes, on every axis but `except`.
-Tensor croppedTo(Tensor x, Tensor index, int64_t except = -1) {
-  for (int64_t axis = 0; axis < x.rank(); ++axis) {
-    if (axis != except) x = narrow(x, axis, 0, index.size(axis));
-  }
-  return x;
+  const int64_t axis = call.integer("dim");
+  const Tensor rows = flatten(call.tensor("index"));
+  return x.rank() == 0 ? x : take(x, axis, rows);
 }
 
 Tensor gather(Call& call) {
   call.ignore({"sparse_grad"});
   const Tensor x = withRank(self(call), 1);
-  const Tensor given = call.tensor("index");
-  if (given.numel() == 0) return full(given.shape(), 0, x.dtype());
-  const Tensor index = withRank(given, 1);
   const int64_t axis = call.axis("dim", x.rank());
-  return reshape(gatherElements(croppedTo(x, index, axis), axis, index), given.shape());
+  const Tensor given = call.tensor("index");
+  const Tensor entries = withRank(given, 1);
+  // Only an empty index may have another rank.
+  if (given.numel() == 0 || entries.rank() != x.rank()) return full(given.shape(), 0, x.dtype());
+  return reshape(gatherElements(croppedTo(x, entries, axis), axis, entries), given.shape());
 }
 
-Tensor scatter(Call& call) {
-  const Tensor x = withRank(self(call), 1);
-  const Tensor index = withRank(call.tensor("index"), 1);
-  const Tensor values = call.has("src") ? croppedTo(withRank(call.tensor("src"), 1), index)
-                                        : fullLike(index, call.scalar("value"), x.dtype());
-  return reshape(scatterElements(x, call.integer("dim"), index, values), self(call).shape());
+Tensor takeFlat(Call& call) {
+  const Tensor x = flatten(self(call));
+  const Tensor positions = call.tensor("index");
+  if (positions.numel() == 0) return full(positions.shape(), 0, x.dtype());
+  return indexGet(x, {positions});
+}
+
+Tensor takeAlongAxis(Call& call) {
+  const Tensor x = self(call);
+  const Tensor entries = call.tensor("indices");
+  if (!call.has("dim")) return indexGet(flatten(x), {flatten(entries)});
+  const int64_t axis = call.axis("dim", x.rank());
+  if (x.rank() == 0) return x;
+  Shape lanes = x.shape();
+  lanes[axis] = 1;
+  const Shape shape = broadcast(lanes, entries.shape());
+  lanes = shape;
+  lanes[axis] = x.size(axis);
+  // PyTorch wraps every entry here, even one that is out of range.
+  const Tensor wrapped = remainder(entries, max(x.size(axis), 1));
+  return gatherElements(expand(x, lanes), axis, expand(wrapped, shape));
+}
+
+Tensor maskedSelect(Call& call) {
+  const Tensor mask = call.tensor("mask");
+  const Shape shape = broadcast(self(call).shape(), mask.shape());
+  return indexGet(flatten(expand(self(call), shape)), {flatten(expand(mask, shape))});
+}
+
+Tensor nonzero(Call& call) { return transpose(nonzeroCoordinates(self(call)), 0, 1); }
+
+Tensor nonzeroPadded(Call& call) {
+  const Size count = call.size("size");
+  const Tensor found = nonzero(call);
+  const Tensor filler = full({count, found.size(1)}, call.scalar("fill_value"), DType::Int64);
+  return found.size(1) == 0 ? filler : narrow(concat({found, filler}, 0), 0, 0, count);
 }
 
 Value nonzeroByAxis(Call& call) {
   const Tensor coordinates = nonzeroCoordinates(withRank(call.value(0).tensor(), 1));
   Tensors columns;
-  for (int64_t i = 0; i < coordinates.size(0).value(); ++i)
+  for (int64_t i = 0; i < coordinates.size(0).value(); ++i) {
     columns.push_back(select(coordinates, 0, i));
+  }
   return columns;
 }
 
-Symbolic triangle(bool upper) {
-  return [=](Call& call) {
-    const Tensor x = self(call);
-    const Size diagonal = call.size("diagonal");
-    if (supports("Trilu", x.dtype()))
-      return op("Trilu", {x, toTensor(diagonal)}, {{"upper", upper}});
-    const Tensor offset = arange(x.size(-1)) - unsqueeze(arange(x.size(-2)), {1});
-    return where(upper ? offset >= diagonal : offset <= diagonal, x, 0);
-  };
+Tensor oneHot(Call& call) {
+  const Tensor x = self(call);
+  Size classes = call.size("num_classes");
+  if (!provablyNonNegative(classes)) {
+    const Size largest = toSize(amax(padAxis(flatten(x), 0, 0, 1), {0}));
+    classes = max(choose(isLess(classes, 0), largest + 1, classes).size(), 0);
+  }
+  return cast(equal(unsqueeze(cast(x, DType::Int64), {-1}), arange(classes)), DType::Int64);
 }
 
 }  // namespace
 
 void addIndexing(Registry& rules) {
-  rules.add("aten::index",
-            [](Call& call) { return indexGet(self(call), call.tensors("indices")); });
-  rules.add("aten::index_put", put);
-  rules.add("aten::_index_put_impl", put);
+  for (const char* name : {"aten::index", "aten::_unsafe_index"})
+    rules.add(name, index).pointwise();
+  for (const char* name : {"aten::index_put", "aten::_index_put_impl", "aten::_unsafe_index_put"}) {
+    rules.add(name, put).pointwise();
+  }
+  rules.add("aten::_unsafe_masked_index", maskedIndex);
+  rules.add("aten::_unsafe_masked_index_put_accumulate", maskedIndexAccumulate);
   rules.add("aten::embedding", embedding).contiguous();
   rules.add("aten::index_select", indexSelect).contiguous();
   rules.add("aten::gather", gather).contiguous();
-  rules.add("aten::scatter", scatter);
-  rules.add("aten::nonzero",
-            [](Call& call) { return transpose(nonzeroCoordinates(self(call)), 0, 1); });
-  rules.add("aten::nonzero_numpy", nonzeroByAxis);
-  rules.add("aten::where", nonzeroByAxis);
-  rules.add("aten::triu", triangle(true));
-  rules.add("aten::tril", triangle(false));
+  rules.add("aten::take", takeFlat).contiguous();
+  rules.add("aten::take_along_dim", takeAlongAxis).contiguous();
+  rules.add("aten::masked_select", maskedSelect).contiguous();
+  for (const char* name : {"aten::nonzero", "aten::argwhere"}) rules.add(name, nonzero);
+  rules.add("aten::nonzero_static", nonzeroPadded);
+  for (const char* name : {"aten::nonzero_numpy", "aten::where."}) rules.add(name, nonzeroByAxis);
+  rules.add("aten::one_hot", oneHot).contiguous();
 }
 
 }  // namespace jit2onnx

@@ -1,20 +1,19 @@
-// Operators that join tensors, or cut one into several.
+// Operators that join several tensors into one.
 
+#include "symbolic/build/views.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
 namespace {
 
-// More pieces than this go into a sequence, rather than each getting nodes of its own.
-constexpr int64_t kMostSpelledPieces = 4096;
-
-Tensor cat(Call& call) {
-  const int64_t axis = call.integer("dim");
-  if (const auto* sequence = call.value("tensors").as<Sequence>())
-    return concatSequence(*sequence, axis, false);
+Tensors partsOf(Call& call) {
   Tensors parts = call.tensors("tensors");
-  if (parts.empty()) throw ModelRaises("cat needs at least one tensor");
-  // PyTorch skips 1-d empty tensors, whatever the rank of the others.
+  if (parts.empty()) throw ModelRaises("there are no tensors to join");
+  return parts;
+}
+
+/// PyTorch skips 1-d empty tensors, whatever the rank of the others.
+Tensor concatSkippingEmpty(Tensors parts, int64_t axis) {
   const Tensor first = parts[0];
   const bool mixed =
       std::ranges::any_of(parts, [](Tensor part) { return part.hasRank() && part.rank() > 1; });
@@ -24,111 +23,83 @@ Tensor cat(Call& call) {
   return parts.empty() ? first : concat(parts, axis);
 }
 
+Tensor cat(Call& call) {
+  const int64_t axis = call.integer("dim");
+  const auto* sequence = call.value("tensors").as<Sequence>();
+  return sequence != nullptr ? concatSequence(*sequence, axis, false)
+                             : concatSkippingEmpty(partsOf(call), axis);
+}
+
 Tensor stackAll(Call& call) {
-  if (const auto* sequence = call.value("tensors").as<Sequence>())
-    return concatSequence(*sequence, call.integer("dim"), true);
-  if (call.tensors("tensors").empty()) throw ModelRaises("stack needs at least one tensor");
-  return stack(call.tensors("tensors"), call.integer("dim"));
-}
-
-/// `count` pieces of that length, of which the last takes what is left.
-Value splitEvenly(Tensor x, int64_t axis, Size length, Size count) {
-  const Size last = x.size(axis) - (length * (count - 1));
-  if (count.known() && count.value() <= kMostSpelledPieces) {
-    Shape lengths(count.value(), length);
-    lengths.back() = last;
-    return split(x, axis, lengths);
-  }
-  return splitToSequence(
-      x, axis, concat({full({count - 1}, length, DType::Int64), toTensor(Shape{last})}, 0));
-}
-
-Value splitBy(Call& call) {
-  const Tensor x = call.tensor("self");
   const int64_t axis = call.integer("dim");
-  const Value& sizes = call.value(1);
-  if (const auto* computed = sizes.as<Sequence>();
-      computed != nullptr && !computed->data.size(0).known()) {
-    return splitToSequence(x, axis, computed->data);
+  const auto* sequence = call.value("tensors").as<Sequence>();
+  return sequence != nullptr ? concatSequence(*sequence, axis, true) : stack(partsOf(call), axis);
+}
+
+/// `hstack` and its kin: `shaped` gives each part its axes, and the first part decides `axis`.
+Symbolic stacking(Tensor (*shaped)(Tensor), int64_t axis) {
+  return [=](Call& call) {
+    if (const auto* sequence = call.value("tensors").as<Sequence>()) {
+      int64_t rank = 0;
+      const Sequence parts = generate(lengthOf(*sequence), sequence->data.dtype(), [&](Size i) {
+        const Tensor part = shaped(elementAt(*sequence, i).tensor());
+        rank = part.rank();
+        return part;
+      });
+      return concatSequence(parts, rank == 1 ? 0 : axis, false);
+    }
+    Tensors parts = partsOf(call);
+    for (Tensor& part : parts) part = shaped(part);
+    // Promotion comes second, as a part that was 0-d now counts in full.
+    return concatSkippingEmpty(inCommonType(parts), parts[0].rank() == 1 ? 0 : axis);
+  };
+}
+
+template <int64_t kRank>
+Tensor atLeastRank(Tensor x) {
+  return atLeast(x, kRank);
+}
+
+Tensor asColumn(Tensor x) { return unsqueeze(x, axisRange(x.rank(), 2)); }
+
+Tensor chunkCat(Call& call) {
+  Tensors parts = partsOf(call);
+  const int64_t axis = call.axis("dim", parts[0].rank());
+  const Size chunks = call.size("num_chunks");
+  for (Tensor& part : parts) {
+    const Size length = ceilDiv(part.size(axis), chunks);
+    part = padAxis(part, axis, 0, floorMod(-part.size(axis), chunks));
+    part = flatten(unflatten(part, axis, {chunks, length}), axis + 1);
   }
-  if (sizes.as<Scalar>() == nullptr)
-    return split(x, axis, call.sizes(call.has("split_sizes") ? "split_sizes" : "split_size"));
-  const Size length = sizes.scalar().size();
-  return splitEvenly(x, axis, length, max(ceilDiv(x.size(axis), max(length, 1)), 1));
+  return concat(parts, axis + 1);
 }
 
-Value chunk(Call& call) {
-  const Tensor x = call.tensor("self");
-  const int64_t axis = call.integer("dim");
-  const Size size = x.size(axis);
-  const Size chunks = call.size("chunks");
-  const Size length = ceilDiv(size, chunks);
-  if (length * chunks == size) return splitEvenly(x, axis, length, chunks);
-  // There may be fewer chunks than were asked for. An empty axis gives them all.
-  return splitEvenly(x, axis, length,
-                     choose(isEqual(size, 0), chunks, ceilDiv(size, max(length, 1))).size());
-}
-
-Value unbind(Call& call) {
-  const Tensor x = call.tensor("self");
-  const int64_t axis = call.integer("dim");
-  const Size count = x.size(axis);
-  if (!count.known() || count.value() > kMostSpelledPieces) return splitToSequence(x, axis);
-  Tensors parts;
-  for (int64_t i = 0; i < count.value(); ++i) parts.push_back(select(x, axis, i));
-  return parts;
-}
-
-Tensor repeatAxes(Call& call) {
-  const Shape counts = call.sizes("repeats");
-  return tile(withRank(call.tensor("self"), std::ssize(counts)), counts);
-}
-
-Tensor rollAxis(Tensor x, int64_t axis, Size shift) {
-  const Size size = x.size(axis);
-  const Size cut = size - floorMod(shift, max(size, 1));
-  return assumeShape(concat({narrow(x, axis, cut, size - cut), narrow(x, axis, 0, cut)}, axis),
-                     x.shape());
-}
-
-Tensor roll(Call& call) {
-  Tensor x = call.tensor("self");
-  const Shape shifts = call.sizes("shifts");
-  const Ints axes = call.integers("dims");
-  if (axes.empty()) return reshape(rollAxis(flatten(x), 0, shifts.at(0)), x.shape());
-  for (size_t i = 0; i < axes.size(); ++i) x = rollAxis(x, axes[i], shifts.at(i));
-  return x;
-}
-
-Value meshgrid(Call& call) {
-  Tensors vectors = call.tensors("tensors");
-  const bool swapped = call.has("indexing") && call.text("indexing") == "xy" && vectors.size() > 1;
-  if (swapped) std::swap(vectors[0], vectors[1]);
-  Shape shape;
-  for (const Tensor& vector : vectors) shape.push_back(vector.numel());
-  for (int64_t i = 0; i < std::ssize(vectors); ++i) {
-    vectors[i] = expand(alongAxis(flatten(vectors[i]), i, std::ssize(shape)), shape);
+Tensor blockDiagonal(Call& call) {
+  Tensors blocks = call.tensors("tensors");
+  if (blocks.empty()) return full({1, 0}, 0, DType::Float32);
+  Size width = 0;
+  for (Tensor& block : blocks) {
+    block = withRank(block, 2);
+    width = width + block.size(1);
   }
-  if (swapped) std::swap(vectors[0], vectors[1]);
-  return vectors;
-}
-
-Value broadcastTensors(Call& call) {
-  Tensors tensors = call.tensors("tensors");
-  Shape shape;
-  for (const Tensor& x : tensors) shape = broadcast(shape, x.shape());
-  for (Tensor& x : tensors) x = expand(x, shape);
-  return tensors;
+  Tensors bands;
+  Size left = 0;
+  for (const Tensor& block : inCommonType(blocks)) {
+    bands.push_back(padAxis(block, 1, left, width - left - block.size(1)));
+    left = left + block.size(1);
+  }
+  return concat(bands, 0);
 }
 
 Tensor diff(Call& call) {
   const int64_t axis = call.integer("dim");
+  const int64_t order = call.integer("n");
   Tensors parts = {call.optionalTensor("prepend"), call.tensor("self"),
                    call.optionalTensor("append")};
+  if (order == 0) return call.tensor("self");
   std::erase_if(parts, [](Tensor part) { return !part; });
-  if (call.integer("n") == 0) return call.tensor("self");
-  Tensor x = concat(parts, axis);
-  for (int64_t i = 0; i < call.integer("n"); ++i) {
+  Tensor x = concat(inCommonType(parts), axis);
+  for (int64_t i = 0; i < order && x.size(axis) != 0; ++i) {
     const Tensor later = slice(x, axis, 1);
     const Tensor earlier = narrow(x, axis, 0, later.size(axis));
     x = x.dtype() == DType::Bool ? later ^ earlier : later - earlier;
@@ -139,25 +110,18 @@ Tensor diff(Call& call) {
 }  // namespace
 
 void addJoining(Registry& rules) {
-  for (const char* name : {"aten::cat", "aten::concat", "aten::concatenate"})
+  for (const char* name : {"aten::cat", "aten::concat", "aten::concatenate"}) {
     rules.add(name, cat).promote({"tensors"}).pointwise();
-  rules.add("aten::stack", stackAll).promote({"tensors"}).pointwise();
-  for (const char* name : {"aten::split", "aten::split_with_sizes", "aten::unsafe_split",
-                           "aten::unsafe_split_with_sizes"}) {
-    rules.add(name, splitBy).aliases(Aliasing::View);
   }
-  for (const char* name : {"aten::chunk", "aten::unsafe_chunk"})
-    rules.add(name, chunk).aliases(Aliasing::View);
-  rules.add("aten::unbind", unbind).aliases(Aliasing::View);
-  rules.add("aten::repeat", repeatAxes).contiguous();
-  rules.add("aten::roll", roll).pointwise();
-  rules
-      .add("aten::flip",
-           [](Call& call) { return flip(call.tensor("self"), call.integers("dims")); })
-      .pointwise();
-  rules.add("aten::meshgrid", meshgrid).aliases(Aliasing::Unknown);
-  rules.add("aten::broadcast_tensors", broadcastTensors).aliases(Aliasing::Unknown);
-  rules.add("aten::diff", diff).promote({"self", "prepend", "append"});
+  rules.add("aten::stack", stackAll).promote({"tensors"}).pointwise();
+  rules.add("aten::hstack", stacking(atLeastRank<1>, 1)).pointwise();
+  rules.add("aten::vstack", stacking(atLeastRank<2>, 0)).pointwise();
+  rules.add("aten::row_stack", stacking(atLeastRank<2>, 0)).pointwise();
+  rules.add("aten::dstack", stacking(atLeastRank<3>, 2)).pointwise();
+  rules.add("aten::column_stack", stacking(asColumn, 1)).pointwise();
+  rules.add("aten::_chunk_cat", chunkCat).pointwise();
+  rules.add("aten::block_diag", blockDiagonal).contiguous();
+  rules.add("aten::diff", diff).pointwise();
 }
 
 }  // namespace jit2onnx

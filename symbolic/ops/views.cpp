@@ -1,3 +1,7 @@
+// Views of all of a tensor's elements: reshapes, permutations and expansions.
+
+#include "symbolic/build/views.h"
+
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -6,16 +10,34 @@ namespace {
 Tensor self(Call& call) { return call.tensor("self"); }
 
 Tensor view(Call& call) {
-  require(!call.has("dtype"), "reinterpreting the bits of a tensor is not supported");
+  const Tensor x = self(call);
+  if (call.has("dtype")) {
+    require(call.dtypeOr(x.dtype()) == x.dtype(),
+            "reinterpreting the bits of a tensor is not supported");
+    return x;
+  }
   const Value& sizes = call.value(1);
   if (const auto* computed = sizes.as<Sequence>();
       computed != nullptr && !computed->data.size(0).known()) {
-    return op("Reshape", {self(call), computed->data}, {{"allowzero", 1}});
+    return op("Reshape", {x, computed->data}, {{"allowzero", 1}});
   }
-  return reshapeInferring(self(call), call.sizes(call.has("size") ? "size" : "shape"));
+  return viewOfSelf(call, reshapeInferring(x, call.sizes(call.has("size") ? "size" : "shape")));
 }
 
-Tensor viewAs(Call& call) { return reshapeLike(self(call), call.tensor("other")); }
+Tensor viewAs(Call& call) {
+  return viewOfSelf(call, reshapeLike(self(call), call.tensor("other")));
+}
+
+Tensor flattenAxes(Call& call) {
+  const Tensor x = self(call);
+  const int64_t first = call.integer("start_dim");
+  const int64_t last = call.integer("end_dim");
+  if (x.hasRank() && x.rank() > 0 && wrapAxis(first, x.rank()) == wrapAxis(last, x.rank())) {
+    call.aliases(Aliasing::Self);
+    return x;
+  }
+  return flatten(x, first, last);
+}
 
 Tensor unflattenAxis(Call& call) {
   const Tensor x = self(call);
@@ -23,6 +45,9 @@ Tensor unflattenAxis(Call& call) {
   Shape sizes = call.sizes("sizes");
   if (const auto wildcard = std::ranges::find(sizes, -1); wildcard != sizes.end()) {
     *wildcard = floorDiv(x.size(axis), -product(sizes));
+  } else if (!std::ranges::all_of(sizes, provablyNonNegative)) {
+    const Size missing = floorDiv(x.size(axis), max(-product(sizes), 1));
+    for (Size& size : sizes) size = max(choose(isLess(size, 0), missing, size).size(), 0);
   }
   return unflatten(x, axis, sizes);
 }
@@ -31,8 +56,8 @@ Tensor unflattenAxis(Call& call) {
 Tensor squeezeAxes(Call& call) {
   Tensor x = self(call);
   if (!x.hasRank() && !call.has("dim")) return op("Squeeze", {x});
-  if (x.rank() == 0) return x;
   const Ints axes = call.has("dim") ? call.integers("dim") : allAxes(x);
+  if (x.rank() == 0) return x;
   Ints certain;
   std::vector<bool> candidate(x.rank());
   for (const int64_t axis : axes) {
@@ -52,6 +77,106 @@ Tensor squeezeAxes(Call& call) {
   return x;
 }
 
+Symbolic atLeastRank(int64_t rank) {
+  return [=](Call& call) -> Value {
+    if (call.has("self")) {
+      if (self(call).rank() >= rank) call.aliases(Aliasing::Self);
+      return atLeast(self(call), rank);
+    }
+    Tensors tensors = call.tensors("tensors");
+    for (Tensor& x : tensors) x = atLeast(x, rank);
+    return tensors;
+  };
+}
+
+void addReshapes(Registry& rules) {
+  addViewAndCopy(rules, "aten::view", view).aliases(Aliasing::Reshaped);
+  rules.add("aten::_unsafe_view", view).aliases(Aliasing::Reshaped);
+  rules.add("aten::view_as", viewAs).aliases(Aliasing::Reshaped).readsTypeOf({"other"});
+  rules.add("aten::reshape", view).aliases(Aliasing::ReshapedOrCopy);
+  rules.add("aten::reshape_as", viewAs).aliases(Aliasing::ReshapedOrCopy).readsTypeOf({"other"});
+  rules.add("aten::flatten", flattenAxes).aliases(Aliasing::ReshapedOrCopy);
+  rules.add("aten::ravel", [](Call& call) { return flatten(self(call)); })
+      .aliases(Aliasing::ContiguousOrCopy);
+  rules.add("aten::unflatten", unflattenAxis).aliases(Aliasing::Reshaped);
+  addViewAndCopy(rules, "aten::squeeze", squeezeAxes).aliases(Aliasing::Reshaped);
+  addViewAndCopy(rules, "aten::unsqueeze", [](Call& call) {
+    return unsqueeze(self(call), {call.integer("dim")});
+  }).aliases(Aliasing::Reshaped);
+  for (const int64_t rank : {1, 2, 3}) {
+    rules.add(message("aten::atleast_", rank, "d"), atLeastRank(rank)).aliases(Aliasing::Reshaped);
+  }
+  for (const char* name : {"aten::alias_copy", "aten::detach_copy"}) {
+    rules.add(name, self).contiguous();
+  }
+}
+
+/// Gives the axis of the input that each axis of the result is.
+using Order = Ints (*)(Call&, int64_t rank);
+
+Ints swapped(int64_t rank, int64_t a, int64_t b) {
+  Ints order = axisRange(0, rank);
+  if (rank > 0) std::swap(order[wrapAxis(a, rank)], order[wrapAxis(b, rank)]);
+  return order;
+}
+
+Ints givenPairSwapped(Call& call, int64_t rank) {
+  const bool ofNumPy = call.has("axis0");
+  return swapped(rank, call.integer(ofNumPy ? "axis0" : "dim0"),
+                 call.integer(ofNumPy ? "axis1" : "dim1"));
+}
+
+Ints lastPairSwapped(Call& /*call*/, int64_t rank) { return swapped(rank, -2, -1); }
+
+Ints adjointOrder(Call& call, int64_t rank) {
+  require(!isComplex(self(call).dtype()), "the adjoint of a complex tensor is not supported");
+  return lastPairSwapped(call, rank);
+}
+
+Ints reversed(Call& /*call*/, int64_t rank) {
+  Ints order = axisRange(0, rank);
+  std::ranges::reverse(order);
+  return order;
+}
+
+Ints moved(Call& call, int64_t rank) {
+  const Ints sources = call.integers("source");
+  const Ints destinations = call.integers("destination");
+  if (sources.size() != destinations.size()) throw ModelRaises("the axes to move do not pair up");
+  if (rank == 0) return {};
+  Ints order(rank, -1);
+  for (size_t i = 0; i < sources.size(); ++i) {
+    order[wrapAxis(destinations[i], rank)] = wrapAxis(sources[i], rank);
+  }
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    if (std::ranges::count(order, axis) > 0) continue;
+    const auto vacant = std::ranges::find(order, -1);
+    if (vacant == order.end()) throw ModelRaises("an axis is moved twice");
+    *vacant = axis;
+  }
+  return order;
+}
+
+void addPermutations(Registry& rules) {
+  const auto add = [&](const char* name, Order order, bool hasCopy = false) {
+    const Symbolic forward = [=](Call& call) {
+      return viewOfSelf(call, permute(self(call), order(call, self(call).rank())));
+    };
+    (hasCopy ? addViewAndCopy(rules, name, forward) : rules.add(name, forward))
+        .aliases(Aliasing::ReorderedView, [=](Call& call, Tensor updated) {
+          return permute(updated, inversePermutation(order(call, updated.rank())));
+        });
+  };
+  add("aten::permute", [](Call& call, int64_t) { return call.integers("dims"); }, true);
+  add("aten::transpose", givenPairSwapped, true);
+  add("aten::t", reversed, true);
+  add("aten::numpy_T", reversed);
+  add("aten::mT", lastPairSwapped);
+  for (const char* name : {"aten::swapaxes", "aten::swapdims"}) add(name, givenPairSwapped);
+  for (const char* name : {"aten::movedim", "aten::moveaxis"}) add(name, moved);
+  for (const char* name : {"aten::mH", "aten::matrix_H", "aten::adjoint"}) add(name, adjointOrder);
+}
+
 Tensor expandTo(Call& call) {
   call.ignore({"implicit"});
   const Tensor x = self(call);
@@ -62,99 +187,74 @@ Tensor expandTo(Call& call) {
     Size& size = shape[lead + i];
     size = choose(isLess(size, 0), x.size(i), size).size();
   }
-  return expand(x, shape);
+  return viewOfSelf(call, expand(x, shape));
 }
 
-struct Window {
-  int64_t axis;
-  Size start;
-  Size end;
-  Size step;
-};
-
-Window windowOf(Call& call) {
-  return {call.integer("dim"), call.has("start") ? call.size("start") : 0,
-          call.has("end") ? call.size("end") : kMaxInt, call.size("step")};
+Tensor expandAs(Call& call) {
+  return viewOfSelf(call, expandLike(self(call), call.tensor("other")));
 }
 
-Tensor sliceView(Call& call) {
-  const auto [axis, start, end, step] = windowOf(call);
-  return slice(self(call), axis, start, end, step);
+Value broadcastTensors(Call& call) {
+  Tensors tensors = call.tensors("tensors");
+  Shape shape;
+  for (const Tensor& x : tensors) shape = broadcast(shape, x.shape());
+  for (Tensor& x : tensors) x = expand(x, shape);
+  return tensors;
 }
 
-Tensor sliceScatter(Call& call, Tensor part) {
+Value meshgrid(Call& call) {
+  Tensors vectors = call.tensors("tensors");
+  const bool crossed = call.has("indexing") && call.text("indexing") == "xy" && vectors.size() > 1;
+  if (crossed) std::swap(vectors[0], vectors[1]);
+  vectors = grids(vectors);
+  if (crossed) std::swap(vectors[0], vectors[1]);
+  return vectors;
+}
+
+/// Undoes a broadcast. With nothing to sum, PyTorch returns the input, and so keeps its dtype.
+Tensor sumToSize(Call& call) {
   const Tensor x = self(call);
-  const auto [axis, start, end, step] = windowOf(call);
-  const Size first = clampBound(start, x.size(axis));
-  if (step == 1) return replaceSlice(x, axis, first, part);
-  const Tensor rows = (arange(part.size(axis)) * step) + first;
-  return scatterElements(x, axis, expand(alongAxis(rows, axis, x.rank()), part.shape()), part);
+  const Shape shape = call.sizes("size");
+  const int64_t lead = x.rank() - std::ssize(shape);
+  if (lead < 0) throw ModelRaises("more sizes are given than the tensor has axes");
+  Ints summed = axisRange(0, lead);
+  Ints undecided;
+  bool surelySums = lead > 0 || shape.empty();
+  for (int64_t axis = lead; axis < x.rank(); ++axis) {
+    const Size size = shape[axis - lead];
+    if (size == x.size(axis) || provablyDiffer(size, 1)) continue;
+    (size == 1 ? summed : undecided).push_back(axis);
+    surelySums |= provablyDiffer(size, x.size(axis));
+  }
+  if (!surelySums && summed.empty() && undecided.empty()) return x;
+
+  call.aliases(surelySums ? Aliasing::Fresh : Aliasing::Unknown);
+  const DType dtype = isFloating(x.dtype()) || isComplex(x.dtype()) ? x.dtype() : DType::Int64;
+  require(surelySums || dtype == x.dtype(), "its dtype depends on sizes known only at run time");
+  Tensor total = sum(cast(x, dtype), summed, true);
+  for (const int64_t axis : undecided) {
+    total = ifElse(
+        isEqual(shape[axis - lead], 1), [&] { return Tensors{sum(total, {axis}, true)}; },
+        [&] { return Tensors{total}; })[0];
+  }
+  return assumeShape(squeeze(total, axisRange(0, lead)), shape);
 }
 
-Size wrapped(Call& call, std::string_view argument) {
-  return wrapIndex(call.size(argument), self(call).size(call.integer("dim")));
-}
-
-Tensor selectScatter(Call& call, Tensor part) {
-  const int64_t axis = call.axis("dim", self(call).rank());
-  return replaceSlice(self(call), axis, wrapped(call, "index"), unsqueeze(part, {axis}));
-}
-
-/// For views that a second application undoes.
-void addInvolution(Registry& rules, const char* name, Tensor (*apply)(Call&, Tensor)) {
-  rules.add(name, [=](Call& call) { return apply(call, self(call)); })
-      .aliases(Aliasing::ReorderedView, apply);
+void addExpansions(Registry& rules) {
+  addViewAndCopy(rules, "aten::expand", expandTo).aliases(Aliasing::View);
+  rules.add("aten::broadcast_to", expandTo).aliases(Aliasing::View);
+  rules.add("aten::expand_as", expandAs).aliases(Aliasing::View).readsTypeOf({"other"});
+  rules.add("aten::broadcast_tensors", broadcastTensors).aliases(Aliasing::View);
+  rules.add("aten::meshgrid", meshgrid).aliases(Aliasing::View);
+  rules.add("aten::sum_to_size", sumToSize).aliases(Aliasing::Self);
 }
 
 }  // namespace
 
 void addViews(Registry& rules) {
-  rules.add("aten::view", view).aliases(Aliasing::Reshaped);
-  rules.add("aten::view_as", viewAs).aliases(Aliasing::Reshaped).readsTypeOf({"other"});
-  rules.add("aten::reshape", view).aliases(Aliasing::ReshapedOrCopy);
-  rules.add("aten::reshape_as", viewAs).aliases(Aliasing::ReshapedOrCopy).readsTypeOf({"other"});
-  rules
-      .add("aten::flatten",
-           [](Call& call) {
-             return flatten(self(call), call.integer("start_dim"), call.integer("end_dim"));
-           })
-      .aliases(Aliasing::ReshapedOrCopy);
-  rules.add("aten::unflatten", unflattenAxis).aliases(Aliasing::Reshaped);
-  rules.add("aten::squeeze", squeezeAxes).aliases(Aliasing::Reshaped);
-  rules
-      .add("aten::unsqueeze",
-           [](Call& call) { return unsqueeze(self(call), {call.integer("dim")}); })
-      .aliases(Aliasing::Reshaped);
-
-  addInvolution(rules, "aten::transpose", [](Call& call, Tensor x) {
-    return transpose(x, call.integer("dim0"), call.integer("dim1"));
-  });
-  addInvolution(rules, "aten::t", [](Call&, Tensor x) { return transpose(x, 0, -1); });
-  rules.add("aten::permute", [](Call& call) { return permute(self(call), call.integers("dims")); })
-      .aliases(Aliasing::ReorderedView, [](Call& call, Tensor x) {
-        return permute(x, inversePermutation(call.integers("dims")));
-      });
-
-  rules.add("aten::expand", expandTo).aliases(Aliasing::View);
-  rules
-      .add("aten::expand_as",
-           [](Call& call) { return expandLike(self(call), call.tensor("other")); })
-      .aliases(Aliasing::View)
-      .readsTypeOf({"other"});
-  rules.add("aten::slice", sliceView).aliases(Aliasing::View, sliceScatter);
-  rules
-      .add("aten::select",
-           [](Call& call) { return select(self(call), call.integer("dim"), call.size("index")); })
-      .aliases(Aliasing::View, selectScatter);
-  rules
-      .add("aten::narrow",
-           [](Call& call) {
-             return narrow(self(call), call.integer("dim"), wrapped(call, "start"),
-                           call.size("length"));
-           })
-      .aliases(Aliasing::View, [](Call& call, Tensor part) {
-        return replaceSlice(self(call), call.integer("dim"), wrapped(call, "start"), part);
-      });
+  addReshapes(rules);
+  addPermutations(rules);
+  addExpansions(rules);
 }
 
 }  // namespace jit2onnx

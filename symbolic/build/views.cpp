@@ -1,0 +1,44 @@
+#include "symbolic/build/views.h"
+
+#include "symbolic/build/arithmetic.h"
+#include "symbolic/build/shapes.h"
+#include "symbolic/core/promotion.h"
+
+namespace jit2onnx {
+
+Rule& addViewAndCopy(Registry& rules, const std::string& name, const Symbolic& symbolic) {
+  const auto copy = [symbolic](Call& call) {
+    Value result = symbolic(call);
+    call.aliases(Aliasing::Fresh);
+    return result;
+  };
+  rules.add(name + "_copy", copy).contiguous();
+  return rules.add(name, symbolic);
+}
+
+Tensor viewOfSelf(Call& call, Tensor view) {
+  if (view.is(call.value(0).tensor())) call.aliases(Aliasing::Reshaped);
+  return view;
+}
+
+Tensor atLeast(Tensor x, int64_t rank) {
+  if (rank < 3 || x.rank() >= 3) return withRank(x, rank);
+  return unsqueeze(withRank(x, 2), {2});
+}
+
+Tensors grids(Tensors vectors) {
+  Shape shape;
+  for (const Tensor& vector : vectors) shape.push_back(vector.numel());
+  for (int64_t i = 0; i < std::ssize(vectors); ++i) {
+    vectors[i] = expand(alongAxis(flatten(vectors[i]), i, std::ssize(shape)), shape);
+  }
+  return vectors;
+}
+
+Tensors inCommonType(Tensors tensors) {
+  const DType dtype = commonType(Values{Value(tensors)});
+  for (Tensor& x : tensors) x = cast(x, dtype);
+  return tensors;
+}
+
+}  // namespace jit2onnx
