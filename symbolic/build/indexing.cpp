@@ -98,7 +98,8 @@ Tensor maskedPut(Tensor x, const Tensors& indices, Tensor values, bool accumulat
 }  // namespace
 
 Tensor take(Tensor x, int64_t axis, Tensor index) {
-  return op("Gather", {x, index}, {{"axis", wrapAxis(axis, x.rank())}});
+  if (x.hasRank() || axis < 0) axis = wrapAxis(axis, x.rank());
+  return op("Gather", {x, index}, {{"axis", axis}});
 }
 
 Tensor gatherElements(Tensor x, int64_t axis, Tensor index) {

@@ -1,5 +1,6 @@
 // Operators that join several tensors into one.
 
+#include "symbolic/build/unranked.h"
 #include "symbolic/build/views.h"
 #include "symbolic/rule.h"
 
@@ -31,9 +32,11 @@ Tensor cat(Call& call) {
 }
 
 Tensor stackAll(Call& call) {
-  const int64_t axis = call.integer("dim");
-  const auto* sequence = call.value("tensors").as<Sequence>();
-  return sequence != nullptr ? concatSequence(*sequence, axis, true) : stack(partsOf(call), axis);
+  if (const auto* sequence = call.value("tensors").as<Sequence>()) {
+    return concatSequence(*sequence, call.integer("dim"), true);
+  }
+  const Size axis = call.size("dim");
+  return axis.known() ? stack(partsOf(call), axis.value()) : stackUnranked(partsOf(call), axis);
 }
 
 /// `hstack` and its kin: `shaped` gives each part its axes, and the first part decides `axis`.
@@ -91,22 +94,6 @@ Tensor blockDiagonal(Call& call) {
   return concat(bands, 0);
 }
 
-Tensor diff(Call& call) {
-  const int64_t axis = call.integer("dim");
-  const int64_t order = call.integer("n");
-  Tensors parts = {call.optionalTensor("prepend"), call.tensor("self"),
-                   call.optionalTensor("append")};
-  if (order == 0) return call.tensor("self");
-  std::erase_if(parts, [](Tensor part) { return !part; });
-  Tensor x = concat(inCommonType(parts), axis);
-  for (int64_t i = 0; i < order && x.size(axis) != 0; ++i) {
-    const Tensor later = slice(x, axis, 1);
-    const Tensor earlier = narrow(x, axis, 0, later.size(axis));
-    x = x.dtype() == DType::Bool ? later ^ earlier : later - earlier;
-  }
-  return x;
-}
-
 }  // namespace
 
 void addJoining(Registry& rules) {
@@ -121,7 +108,6 @@ void addJoining(Registry& rules) {
   rules.add("aten::column_stack", stacking(asColumn, 1)).pointwise();
   rules.add("aten::_chunk_cat", chunkCat).pointwise();
   rules.add("aten::block_diag", blockDiagonal).contiguous();
-  rules.add("aten::diff", diff).pointwise();
 }
 
 }  // namespace jit2onnx

@@ -100,8 +100,8 @@ Tensor randomInRange(Call& call, const Shape& shape, DType /*dtype*/) {
 Tensor positionsOfLargest(Tensor keys, Size count) {
   Shape shape = keys.shape();
   shape.back() = count;
+  if (product(shape) == 0) return full(shape, 0, DType::Int64);
   const TensorType::Dims dims(shape.begin(), shape.end());
-  if (count == 0) return full(shape, 0, DType::Int64);
   if (opset() >= 10) return multiOp("TopK", {keys, toTensor(Shape{count})}, {}, 2, {dims, dims})[1];
   if (!count.known()) needOpset(10, "a number of draws that is known only at run time");
   return multiOp("TopK", {keys}, {{"k", count.value()}}, 2, {dims, dims})[1];
@@ -114,22 +114,25 @@ Tensor randperm(Call& call) {
   return cast(positionsOfLargest(keys, count), call.dtypeOr(DType::Int64));
 }
 
-Tensor multinomial(Call& call) {
-  const Tensor given = call.tensor("self");
+Tensor drawCategories(Call& call, Tensor weights) {
   const Size count = call.size("num_samples");
-  const Tensor weights = cast(given, mathType(given.dtype()));
   if (!call.flag("replacement") || count == 1) {
     // Each category arrives after an exponential wait at its own rate; the earliest are drawn.
     constexpr double kShortestWait = 1e-20;
     const Tensor waits = unitExponential(weights.shape(), weights.dtype()) + kShortestWait;
     return positionsOfLargest(weights / waits, count);
   }
-  const Tensor logits = withRank(cast(log(weights), DType::Float32), 2);
-  const Tensor drawn =
-      shapedOp("Multinomial", {logits},
-               {{"sample_size", call.integer("num_samples")}, {"dtype", DType::Int64}},
-               {logits.size(0), count});
-  return given.rank() == 1 ? squeeze(drawn, {0}) : drawn;
+  return shapedOp("Multinomial", {cast(log(weights), DType::Float32)},
+                  {{"sample_size", call.integer("num_samples")}, {"dtype", DType::Int64}},
+                  {weights.size(0), count});
+}
+
+Tensor multinomial(Call& call) {
+  const Tensor given = call.tensor("self");
+  const Tensor rows = withRank(cast(given, mathType(given.dtype())), 2);
+  // ONNX Runtime fails on an empty batch, so that gets a row to draw from.
+  const Tensor drawn = drawCategories(call, padAxis(rows, 0, 0, max(1 - rows.size(0), 0), 1));
+  return given.rank() == 1 ? squeeze(drawn, {0}) : narrow(drawn, 0, 0, rows.size(0));
 }
 
 void addWithLike(Registry& rules, const std::string& name, const Symbolic& symbolic) {

@@ -1,5 +1,6 @@
 // Operators that cut one tensor into several views.
 
+#include "symbolic/build/unranked.h"
 #include "symbolic/build/views.h"
 #include "symbolic/rule.h"
 
@@ -32,7 +33,8 @@ Value splitBy(Call& call) {
     return splitToSequence(x, axis, computed->data);
   }
   if (sizes.as<Scalar>() == nullptr) {
-    return split(x, axis, call.sizes(call.has("split_sizes") ? "split_sizes" : "split_size"));
+    const Shape lengths = call.sizes(call.has("split_sizes") ? "split_sizes" : "split_size");
+    return x.hasRank() ? split(x, axis, lengths) : splitUnranked(x, axis, lengths);
   }
   const Size length = sizes.scalar().size();
   return splitEvenly(x, axis, length, max(ceilDiv(x.size(axis), max(length, 1)), 1));

@@ -52,11 +52,26 @@ Tensor unflattenAxis(Call& call) {
   return unflatten(x, axis, sizes);
 }
 
+Tensor squeezeIfSingle(Tensor x, int64_t axis, Size size) {
+  // Earlier, both sides of an If had to give one shape.
+  needOpset(11, "squeezing an axis whose size is known only at run time");
+  return ifElse(
+      isEqual(size, 1), [&] { return Tensors{op("Squeeze", {x}, {{"axes", Ints{axis}}})}; },
+      [&] { return Tensors{x}; })[0];
+}
+
+Tensor squeezeUnranked(Tensor x, int64_t axis) {
+  // The padding stands in for the axis that a 0-d tensor accepts, and does not have.
+  const Tensor sizes = padAxis(shapeOf(x), 0, axis < 0 ? 1 : 0, axis < 0 ? 0 : 1);
+  return squeezeIfSingle(x, axis, toSize(select(sizes, 0, axis)));
+}
+
 /// Whether a free axis goes depends on its size, and so then does the rank.
 Tensor squeezeAxes(Call& call) {
   Tensor x = self(call);
   if (!x.hasRank() && !call.has("dim")) return op("Squeeze", {x});
   const Ints axes = call.has("dim") ? call.integers("dim") : allAxes(x);
+  if (!x.hasRank() && axes.size() == 1) return squeezeUnranked(x, axes[0]);
   if (x.rank() == 0) return x;
   Ints certain;
   std::vector<bool> candidate(x.rank());
@@ -68,11 +83,7 @@ Tensor squeezeAxes(Call& call) {
   if (!call.has("dim")) return op("Squeeze", {x});
   const Shape shape = x.shape();
   for (int64_t axis = x.rank(); axis-- > 0;) {
-    if (!candidate[axis]) continue;
-    x = ifElse(
-        isEqual(shape[axis], 1),
-        [&] { return Tensors{op("Squeeze", {x}, {{"axes", Ints{axis}}})}; },
-        [&] { return Tensors{x}; })[0];
+    if (candidate[axis]) x = squeezeIfSingle(x, axis, shape[axis]);
   }
   return x;
 }
@@ -233,6 +244,7 @@ Tensor sumToSize(Call& call) {
   require(surelySums || dtype == x.dtype(), "its dtype depends on sizes known only at run time");
   Tensor total = sum(cast(x, dtype), summed, true);
   for (const int64_t axis : undecided) {
+    needOpset(11, "a sum over axes that are chosen at run time");
     total = ifElse(
         isEqual(shape[axis - lead], 1), [&] { return Tensors{sum(total, {axis}, true)}; },
         [&] { return Tensors{total}; })[0];

@@ -1,0 +1,34 @@
+#include "test/support/tables.h"
+
+namespace jit2onnx::test {
+namespace {
+
+TEST(Strided, AddressesTheStorageAndNotTheView) {
+  expectAllAgree({"x[:, 2:].as_strided([x.size(0), 2], [5, 1])", "x.t().as_strided([3], [1], 1)",
+                  "torch.as_strided_copy(x[:, 1], [2, 2], [1, 2])", "x.as_strided([2], [0], 4)",
+                  "x.as_strided_scatter(x[0, :2] * 2, [2], [3], 1)",
+                  "x.t().contiguous().as_strided([x.size(0)], [1])"},
+                 {"x:float32[n,5]"});
+  expectAllAgree({"x[1:].t().as_strided_scatter(x[0, :2] * 2, [2], [3])"}, {"x:float32[3,5]"});
+}
+
+TEST(Strided, AnswersQuestionsOfLayout) {
+  expectAllAgree({"x.stride()", "x.view(-1).stride(0)", "x.is_contiguous()",
+                  "x.t().is_contiguous()", "x[:, 1:].is_contiguous()", "x[1:].is_contiguous()"},
+                 {"x:float32[n,m]"});
+  expectAllAgree({"x[1:, 2].storage_offset()"}, {"x:float32[3,4]"});
+}
+
+TEST(Strided, RefusesWhereTheStorageIsNotKnown) {
+  for (const char* call :
+       {"(x.t() * 2).as_strided([2], [1])", "x[1:].contiguous().as_strided([2], [1], 0)",
+        "x[1:].as_strided([2], [1])", "x.t().stride()",
+        "x[:, :1].expand(-1, 3).as_strided_scatter(x[0, :2], [2], [1])"}) {
+    EXPECT_THAT(refusal(call, {"x:float32[n,4]"}), testing::HasSubstr(" first")) << call;
+  }
+  EXPECT_THAT(refusal("x.as_strided_([2], [1])", {"x:float32[4]"}),
+              testing::HasSubstr("out-of-place"));
+}
+
+}  // namespace
+}  // namespace jit2onnx::test
