@@ -1,39 +1,316 @@
+// Pools are one ONNX node where that means the same. Otherwise they gather the windows of one axis
+// at a time, which serves every dtype, opset and run-time size.
+
+#include "symbolic/build/windows.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
 namespace {
 
-Tensor pool(Call& call, const char* type) {
+/// One for each of the last axes.
+using AllSpans = std::vector<Spans>;
+
+struct Maxima {
+  Tensor values;
+  Tensor indices;
+};
+
+/// The input as [N, C, sizes...].
+Tensor batchedInput(Call& call, int64_t spatial) {
   const Tensor x = call.tensor("self");
-  require(x.rank() == 4, "it needs a batch axis");
-  const Ints kernel = call.integers("kernel_size", 2);
-  const Ints strides = call.integers("stride").empty() ? kernel : call.integers("stride", 2);
-  Ints pads = call.integers("padding", 2);
-  Shape shape = x.shape();
-  for (size_t i = 0; i < 2; ++i) {
-    shape[i + 2] = floorDiv(shape[i + 2] + (2 * pads[i]) - kernel[i], strides[i]) + 1;
-    pads.push_back(pads[i]);
+  if (x.rank() != spatial + 1 && x.rank() != spatial + 2) {
+    throw ModelRaises(message("a ", spatial, "-d pool does not take a tensor of rank ", x.rank()));
   }
-  Attributes attributes = {{"kernel_shape", kernel}, {"strides", strides}, {"pads", pads}};
-  if (call.has("count_include_pad"))
-    attributes.emplace_back("count_include_pad", call.flag("count_include_pad"));
-  if (call.has("dilation"))
-    require(call.integers("dilation", 2) == Ints{1, 1}, "dilation is not supported");
-  return shapedOp(type, {x}, attributes, shape);
+  return withRank(x, spatial + 2);
 }
 
-Tensor adaptiveAverage(Call& call) {
-  require(call.integers("output_size", 2) == Ints{1, 1} && call.tensor("self").rank() == 4,
-          "only global pooling is supported");
-  return op("GlobalAveragePool", {call.tensor("self")});
+Tensor unbatched(Call& call, Tensor y) {
+  return call.tensor("self").rank() < y.rank() ? squeeze(y, {0}) : y;
+}
+
+/// Ceil mode becomes more padding at the end, as ONNX's own keeps a last window that PyTorch
+/// drops: the one that would start beyond the input.
+Windows windowsFor(Call& call, Tensor x) {
+  const size_t count = x.rank() - 2;
+  Shape kernel = call.sizes("kernel_size");
+  if (kernel.size() == 1) kernel.resize(count, kernel[0]);
+  require(kernel.size() == count, "it needs a kernel size for each axis");
+  Ints strides = call.sizes("stride").empty() ? Ints() : call.integers("stride", count);
+  if (strides.empty()) strides = call.integers("kernel_size", count);
+  Windows windows = windowsOf(
+      kernel, strides, call.has("dilation") ? call.integers("dilation", count) : Ints(count, 1),
+      call.integers("padding", count));
+  if (!call.flag("ceil_mode")) return windows;
+  for (size_t i = 0; i < count; ++i) {
+    Window& window = windows[i];
+    const Size length = x.shape()[i + 2];
+    window.after = min(window.before + window.stride - 1, window.extent() - 1);
+    const Size needed =
+        ((window.count(length) - 1) * window.stride) + window.extent() - length - window.before;
+    if (needed.known()) window.after = max(needed, window.before);
+  }
+  return windows;
+}
+
+/// Whether one window covers each whole plane, as in `avg_pool2d(x, x.shape[2:])`.
+bool coversPlane(Call& call, Tensor x) {
+  const Shape kernel = call.sizes("kernel_size");
+  const auto isAll = [&](const char* name, int64_t value) {
+    return !call.has(name) ||
+           std::ranges::all_of(call.sizes(name), [&](Size size) { return size == value; });
+  };
+  if (allKnown(kernel) || !isAll("padding", 0) || !isAll("dilation", 1) ||
+      call.has("divisor_override")) {
+    return false;
+  }
+  for (size_t i = 0; i + 2 < x.shape().size(); ++i) {
+    if (kernel[std::min(i, kernel.size() - 1)] != x.shape()[i + 2]) return false;
+  }
+  call.ignore({"stride", "ceil_mode", "count_include_pad"});
+  return true;
+}
+
+Tensor windowStarts(const Window& window, Size length) {
+  return (arange(window.count(length)) * window.stride) - window.before;
+}
+
+/// The part of each window that lies inside the input.
+AllSpans spansOf(Tensor x, const Windows& windows) {
+  AllSpans all;
+  for (const Window& window : windows) {
+    const Size length = x.shape()[all.size() + 2];
+    const Tensor start = windowStarts(window, length);
+    const Tensor skipped = (maximum(-start, 0) + (window.dilation - 1)) / window.dilation;
+    all.push_back({start + (skipped * window.dilation), minimum(start + window.extent(), length),
+                   window.kernel, window.dilation});
+  }
+  return all;
+}
+
+AllSpans adaptiveSpans(Tensor x, const Shape& counts) {
+  AllSpans all;
+  for (const Size& count : counts) {
+    const Size length = x.shape()[all.size() + 2];
+    const Size divisor = max(count, 1);
+    const Tensor scaled = arange(count) * length;
+    const Size slack = floorMod(length, divisor) == 0 ? 0 : 1;
+    all.push_back({scaled / divisor, (scaled + (length + divisor - 1)) / divisor,
+                   ceilDiv(length, divisor) + slack});
+  }
+  return all;
+}
+
+/// Equal windows that do what an adaptive pool does, if there are any.
+std::optional<Windows> evenWindows(Tensor x, const Shape& counts) {
+  Windows windows;
+  for (const Size& count : counts) {
+    const Size length = x.shape()[windows.size() + 2];
+    const Size kernel = floorDiv(length, max(count, 1));
+    if (!kernel.known() || kernel == 0 || kernel * count != length) return std::nullopt;
+    windows.push_back({kernel, kernel.value()});
+  }
+  return windows;
+}
+
+bool fitsNode(const char* type, Tensor x, const Windows& windows) {
+  // ONNX Runtime starts an integer maximum from a value that integers reach.
+  if (!isFloating(x.dtype()) || !supports(type, x.dtype())) return false;
+  for (size_t i = 0; i < windows.size(); ++i) {
+    const Window& window = windows[i];
+    if (!window.kernel.known() || !provablyAtMost(window.after + 1, window.kernel)) return false;
+    // A dilated window can step over the whole of a short input.
+    const bool mayBeEmpty =
+        window.before != 0 && !provablyAtMost(window.dilation, x.shape()[i + 2]);
+    if (window.dilation > 1 && (opset() < 10 || mayBeEmpty)) return false;
+  }
+  return true;
+}
+
+Tensors poolNode(const char* type, Tensor x, const Windows& windows, Attributes attributes = {},
+                 size_t outputs = 1) {
+  Ints kernel;
+  for (const Window& window : windows) kernel.push_back(window.kernel.value());
+  attributes.emplace_back("kernel_shape", kernel);
+  std::ranges::copy(windowAttributes(windows), std::back_inserter(attributes));
+  const Shape shape = windowedShape(x.shape(), windows);
+  return multiOp(type, {apartFromPadding(x)}, attributes, outputs,
+                 std::vector(outputs, TensorType::Dims(shape.begin(), shape.end())));
+}
+
+/// The last axis goes first, so that the first of equal maxima wins, in row-major order.
+Maxima gatheredMaxima(Tensor x, const AllSpans& all) {
+  Tensor indices;
+  Size stride = 1;
+  for (int64_t axis = x.rank(); axis-- > 2;) {
+    const Spans& spans = all[axis - 2];
+    const Size length = x.size(axis);
+    const Tensor contents = spanContents(x, axis, spans, lowestValue(x.dtype()));
+    const Tensor tap = argExtreme(contents, axis + 1, true, true);
+    x = squeeze(gatherElements(contents, axis + 1, tap), {axis + 1});
+    const Tensor position =
+        alongAxis(spans.first, axis, x.rank()) + (squeeze(tap, {axis + 1}) * spans.step);
+    const Tensor inner = indices ? gatherElements(indices, axis, minimum(position, length - 1))
+                                 : constant(0, DType::Int64);
+    indices = inner + (position * stride);
+    stride = stride * length;
+  }
+  return {x, indices};
+}
+
+/// ONNX Runtime's pools skip NaN, and give the lowest finite number for minus infinity.
+Tensor guardedMaximum(Tensor x, const std::function<Tensor(Tensor)>& pool) {
+  if (!nanGuards()) return pool(x);
+  const Tensor kind = pool(where(isNaN(x), 2, cast(x > -kInfinity, x.dtype())));
+  return where(kind > 1, kNaN, where(kind > 0, pool(x), -kInfinity));
+}
+
+Tensor maximumValues(Tensor x, const Windows& windows) {
+  if (!fitsNode("MaxPool", x, windows)) return gatheredMaxima(x, spansOf(x, windows)).values;
+  return guardedMaximum(x, [&](Tensor y) { return poolNode("MaxPool", y, windows)[0]; });
+}
+
+Maxima maximaWithIndices(Tensor x, const Windows& windows) {
+  if (nanGuards() || !fitsNode("MaxPool", x, windows))
+    return gatheredMaxima(x, spansOf(x, windows));
+  const Tensors results = poolNode("MaxPool", x, windows, {}, 2);
+  // ONNX counts positions through the whole tensor, and PyTorch within each plane.
+  return {results[0], remainder(results[1], product(std::span(x.shape()).subspan(2)))};
+}
+
+/// Pools that need no indices leave them unused, and the nodes for them are dropped.
+Maxima adaptiveMaxima(Tensor x, const Shape& counts) {
+  Maxima result = gatheredMaxima(x, adaptiveSpans(x, counts));
+  if (product(counts) == 1 && supports("GlobalMaxPool", x.dtype())) {
+    result.values = guardedMaximum(x, [](Tensor y) { return op("GlobalMaxPool", {y}); });
+  } else if (const std::optional<Windows> windows = evenWindows(x, counts)) {
+    result.values = maximumValues(x, *windows);
+  }
+  return result;
+}
+
+/// The number of elements in each window, given those on each axis.
+Tensor areas(const Tensors& lengths) {
+  Tensor area = lengths[0];
+  for (size_t i = 1; i < lengths.size(); ++i) area = unsqueeze(area, {-1}) * lengths[i];
+  return area;
+}
+
+Tensor areasOf(const AllSpans& all) {
+  Tensors lengths;
+  for (const Spans& spans : all) lengths.push_back(spans.end - spans.first);
+  return areas(lengths);
+}
+
+Tensor gatheredAverage(Tensor x, const AllSpans& all, Tensor divisor) {
+  Tensor total = cast(x, mathType(x.dtype()));
+  for (int64_t axis = 2; axis < x.rank(); ++axis) {
+    total = sum(spanContents(total, axis, all[axis - 2], 0), {axis + 1});
+  }
+  return cast(total / cast(divisor, total.dtype()), x.dtype());
+}
+
+Tensor adaptiveAverage(Tensor x, const Shape& counts) {
+  if (std::ranges::equal(counts, std::span(x.shape()).subspan(2))) return x;
+  if (product(counts) == 1 && isFloating(x.dtype())) {
+    return supports("GlobalAveragePool", x.dtype()) && x.numel() != 0
+               ? op("GlobalAveragePool", {x})
+               : mean(x, axisRange(2, x.rank()), true);
+  }
+  const std::optional<Windows> windows = evenWindows(x, counts);
+  if (windows && fitsNode("AveragePool", x, *windows))
+    return poolNode("AveragePool", x, *windows)[0];
+  const AllSpans spans = adaptiveSpans(x, counts);
+  return gatheredAverage(x, spans, areasOf(spans));
+}
+
+Tensor averagePool(Call& call, Tensor x) {
+  if (coversPlane(call, x)) return adaptiveAverage(x, Shape(x.rank() - 2, 1));
+  const Windows windows = windowsFor(call, x);
+  const auto isPadded = [](const Window& window) { return window.before != 0; };
+  const auto overhangs = [](const Window& window) { return window.after != window.before; };
+  const bool countsPadding =
+      call.flag("count_include_pad") && std::ranges::any_of(windows, isPadded);
+  const bool overridden = call.has("divisor_override");
+  const bool native = fitsNode("AveragePool", x, windows);
+  if (native && !overridden && !(countsPadding && std::ranges::any_of(windows, overhangs))) {
+    return poolNode("AveragePool", x, windows, {{"count_include_pad", countsPadding}})[0];
+  }
+
+  // What hangs over the padding in ceil mode is never counted.
+  Tensors paddedLengths;
+  Size kernelArea = 1;
+  for (const Window& window : windows) {
+    const Size length = x.shape()[paddedLengths.size() + 2];
+    paddedLengths.push_back(
+        minimum((length + window.before) - windowStarts(window, length), window.kernel));
+    kernelArea = kernelArea * window.kernel;
+  }
+  Tensor divisor = countsPadding ? areas(paddedLengths) : areasOf(spansOf(x, windows));
+  if (overridden) divisor = toTensor(call.size("divisor_override"));
+  if (!native) return gatheredAverage(x, spansOf(x, windows), divisor);
+  return poolNode("AveragePool", x, windows, {{"count_include_pad", 1}})[0] *
+         cast(kernelArea / cast(divisor, DType::Float32), x.dtype());
+}
+
+Tensor maxPool(Call& call, Tensor x) {
+  if (coversPlane(call, x)) return adaptiveMaxima(x, Shape(x.rank() - 2, 1)).values;
+  return maximumValues(x, windowsFor(call, x));
+}
+
+Shape outputSizes(Call& call, int64_t spatial) {
+  Shape sizes = call.sizes("output_size");
+  if (sizes.size() == 1) sizes.resize(spatial, sizes[0]);
+  require(std::ssize(sizes) == spatial, "it needs an output size for each of ", spatial, " axes");
+  return sizes;
+}
+
+Tensor unpool(Call& call, int64_t spatial) {
+  call.ignore({"stride", "padding"});
+  const Tensor x = call.tensor("self");
+  const Shape sizes = outputSizes(call, spatial);
+  const int64_t axis = x.rank() - spatial;
+  const Tensor values = flatten(x, axis);
+  Shape shape = values.shape();
+  shape.back() = product(sizes);
+  const Tensor indices = reshape(call.tensor("indices"), values.shape());
+  return unflatten(scatterElements(full(shape, 0, x.dtype()), axis, indices, values), axis, sizes);
+}
+
+void addPools(Registry& rules, int64_t spatial) {
+  const auto add = [&](const std::string& name, const auto& pool) {
+    const auto symbolic = [=](Call& call) -> Value {
+      const auto result = pool(call, batchedInput(call, spatial));
+      if constexpr (std::same_as<decltype(result), const Maxima>) {
+        return tuple({unbatched(call, result.values), unbatched(call, result.indices)});
+      } else {
+        return unbatched(call, result);
+      }
+    };
+    rules.add("aten::" + name, symbolic).pointwise();
+  };
+  const std::string pool = message("_pool", spatial, "d");
+  add("avg" + pool, averagePool);
+  add("max" + pool, maxPool);
+  add("max" + pool + "_with_indices",
+      [](Call& call, Tensor x) { return maximaWithIndices(x, windowsFor(call, x)); });
+  add("adaptive_max" + pool,
+      [=](Call& call, Tensor x) { return adaptiveMaxima(x, outputSizes(call, spatial)); });
+  const auto average = [=](Call& call, Tensor x) {
+    return adaptiveAverage(x, outputSizes(call, spatial));
+  };
+  add("adaptive_avg" + pool, average);
+  if (spatial == 1) return;
+  add("_adaptive_avg" + pool, average);
+  rules
+      .add(message("aten::max_unpool", spatial, "d"),
+           [=](Call& call) { return unpool(call, spatial); })
+      .pointwise();
 }
 
 }  // namespace
 
 void addPooling(Registry& rules) {
-  rules.add("aten::max_pool2d", [](Call& call) { return pool(call, "MaxPool"); }).pointwise();
-  rules.add("aten::avg_pool2d", [](Call& call) { return pool(call, "AveragePool"); }).pointwise();
-  rules.add("aten::adaptive_avg_pool2d", adaptiveAverage);
+  for (const int64_t spatial : {1, 2, 3}) addPools(rules, spatial);
 }
 
 }  // namespace jit2onnx
