@@ -9,14 +9,40 @@
 
 namespace jit2onnx {
 
+namespace {
+
+Shape batchOf(Tensor x) {
+  return {x.shape().begin(), x.shape().end() - std::min<int64_t>(x.rank(), 2)};
+}
+
+/// ONNX Runtime's MatMul cannot broadcast a batch axis of 1 against one of 0.
+Tensor expandedWhereBatchMayBeEmpty(Tensor x, const Shape& batch) {
+  const Shape given = withRank(x, std::ssize(batch) + 2).shape();
+  Shape shape = given;
+  for (size_t i = 0; i < batch.size(); ++i) {
+    if (shape[i] == 1 && !provablyPositive(batch[i])) shape[i] = batch[i];
+  }
+  return shape == given ? x : expand(x, shape);
+}
+
+}  // namespace
+
 Tensor matmul(Tensor a, Tensor b) {
   if (!a.hasRank() || !b.hasRank()) return op("MatMul", {a, b});
-  const auto batchOf = [](Tensor x) {
-    return Shape(x.shape().begin(), x.shape().end() - std::min<int64_t>(x.rank(), 2));
-  };
-  Shape shape = broadcast(batchOf(a), batchOf(b));
+  const Shape batch = broadcast(batchOf(a), batchOf(b));
+  Shape shape = batch;
   if (a.rank() > 1) shape.push_back(a.size(-2));
   if (b.rank() > 1) shape.push_back(b.size(-1));
+  if (a.numel() == 0 || b.numel() == 0) return full(shape, 0, a.dtype());
+  // It also mishandles a vector beside an empty operand.
+  if (!provablyPositive(a.numel()) || !provablyPositive(b.numel())) {
+    if (b.rank() == 1) return squeeze(matmul(a, unsqueeze(b, {1})), {-1});
+    if (a.rank() == 1) return squeeze(matmul(unsqueeze(a, {0}), b), {-2});
+  }
+  if (b.rank() > 2) {
+    a = expandedWhereBatchMayBeEmpty(a, batch);
+    b = expandedWhereBatchMayBeEmpty(b, batch);
+  }
   return shapedOp("MatMul", {a, b}, {}, shape);
 }
 
@@ -43,7 +69,9 @@ Tensor standardize(Tensor x, const Ints& axes, const Scalar& epsilon) {
 
 Tensor layerNorm(Tensor x, int64_t count, Tensor weight, Tensor bias, const Scalar& epsilon) {
   // LayerNormalization keeps its statistics in float32, which is too coarse for doubles.
-  if (opset() < 17 || !epsilon.known() || x.dtype() == DType::Float64) {
+  // ONNX Runtime's also fails on rows of no elements.
+  if (opset() < 17 || !epsilon.known() || x.dtype() == DType::Float64 ||
+      !provablyPositive(weight ? weight.numel() : reducedCount(x, axisRange(-count, 0)))) {
     return affine(standardize(x, axisRange(-count, 0), epsilon), weight, bias);
   }
   const DType dtype = x.dtype();

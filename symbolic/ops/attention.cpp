@@ -12,41 +12,91 @@ Tensor sharedHeads(Tensor x, Size heads) {
 }
 
 Tensor attentionWeights(Tensor query, Tensor key, const Scalar& scale, Tensor bias) {
-  const Tensor scores = matmul(query, transpose(key, -1, -2)) * scale;
+  // In half precision, the product can overflow before it is scaled.
+  const Tensor scores = isHalf(query.dtype()) ? matmul(query * scale, transpose(key, -1, -2))
+                                              : matmul(query, transpose(key, -1, -2)) * scale;
   return softmax(bias ? scores + bias : scores, -1);
 }
 
 Scalar defaultScale(Tensor query) {
-  return Scalar::of(1.0 / sqrt(Scalar(query.size(-1)).tensor(DType::Float64)));
+  return Scalar::of(1.0 / sqrt(Scalar(max(query.size(-1), 1)).tensor(DType::Float64)));
+}
+
+/// What is added to the scores: the mask, and minus infinity for the future. Empty if nothing is.
+Tensor scoreBias(Tensor mask, const Scalar& causal, Tensor query, Tensor key) {
+  const auto additive = [&](Tensor allowed) {
+    return where(allowed, constant(0, query.dtype()), -kInfinity);
+  };
+  Tensor bias;
+  if (mask) bias = mask.dtype() == DType::Bool ? additive(mask) : cast(mask, query.dtype());
+  if (causal.is(0)) return bias;
+  const Tensor past = arange(key.size(-2)) <= unsqueeze(arange(query.size(-2)), {1});
+  const Tensor future = additive(past | negation(causal).tensor());
+  return bias ? bias + future : future;
+}
+
+Tensor withDropout(Tensor weights, const Scalar& probability) {
+  if (probability.is(0)) return weights;
+  const Tensor rate = probability.tensor(DType::Float32);
+  const Tensor dropped = op("RandomUniformLike", {cast(weights, DType::Float32)}) < rate;
+  return where(dropped, 0, weights / cast(1 - rate, weights.dtype()));
+}
+
+/// ONNX's Attention takes [batch, heads, length, width], and broadcasts none of those.
+bool fitsNode(Tensor query, Tensor key, Tensor value) {
+  const auto fits = [&](Tensor x) {
+    return x.rank() == 4 && x.size(0) == query.size(0) && x.size(1).known() && x.size(3).known() &&
+           x.numel() != 0;
+  };
+  return supports("Attention", query.dtype()) && fits(query) && fits(key) && fits(value) &&
+         key.size(1) == value.size(1) && floorMod(query.size(1), key.size(1)) == 0;
+}
+
+Tensor attentionNode(Tensor query, Tensor key, Tensor value, Tensor bias, double scale,
+                     bool causal) {
+  if (bias) {
+    Shape shape = withRank(bias, 2).shape();
+    shape.end()[-2] = query.size(2);
+    shape.end()[-1] = key.size(2);
+    bias = expand(bias, shape);
+  }
+  return shapedOp("Attention", {query, key, value, bias}, {{"scale", scale}, {"is_causal", causal}},
+                  {query.size(0), query.size(1), query.size(2), value.size(3)});
 }
 
 Tensor scaledDotProduct(Call& call) {
-  const Tensor query = call.tensor("query");
-  Tensor key = call.tensor("key");
-  Tensor value = call.tensor("value");
-  if (call.flag("enable_gqa")) {
-    key = sharedHeads(key, query.size(-3));
-    value = sharedHeads(value, query.size(-3));
-  }
-  const Scalar scale = call.has("scale") ? call.scalar("scale") : defaultScale(query);
-  const DType dtype = query.dtype();
   const Tensor mask = call.optionalTensor("attn_mask");
-  const auto additive = [&](Tensor allowed) {
-    return where(allowed, constant(0, dtype), -kInfinity);
-  };
-  Tensor bias;
-  if (mask) bias = mask.dtype() == DType::Bool ? additive(mask) : cast(mask, dtype);
-  if (!call.scalar("is_causal").is(0)) {
-    const Tensor past = arange(key.size(-2)) <= unsqueeze(arange(query.size(-2)), {1});
-    const Tensor causal = additive(past | negation(call.scalar("is_causal")).tensor());
-    bias = bias ? bias + causal : causal;
-  }
-  if (!mask) return matmul(attentionWeights(query, key, scale, bias), value);
+  const DType original = call.tensor("query").dtype();
+  // A float32 mask may hold numbers that a half cannot.
+  const DType dtype = mask && mask.dtype() == DType::Float32 ? mathType(original) : original;
+  const Tensor query = cast(call.tensor("query"), dtype);
+  Tensor key = cast(call.tensor("key"), dtype);
+  Tensor value = cast(call.tensor("value"), dtype);
+  const Scalar scale = call.has("scale") ? call.scalar("scale") : defaultScale(query);
+  const Scalar causal = call.scalar("is_causal");
+  const Scalar dropout = call.scalar("dropout_p");
+  const bool grouped = call.flag("enable_gqa");
+  // ONNX scales the query and the key by the root of the scale.
+  const bool native =
+      fitsNode(query, key, value) && dropout.is(0) && scale.known() && scale.real() > 0;
+  const bool nodeIsCausal = native && !mask && causal.is(1);
+  Tensor bias = scoreBias(mask, nodeIsCausal ? false : causal, query, key);
+
   // A query that may attend to nothing gives zeros, where Softmax would give NaN. Finding those
   // from the mask is cheaper than from the weights, and layers that share the mask share the work.
-  const Tensor attends = any(notEqual(withRank(bias, 1), -kInfinity), {-1}, true);
-  return matmul(attentionWeights(query, key, scale, where(attends, bias, 0)), value) *
-         cast(attends, dtype);
+  const Tensor attends = mask ? any(notEqual(withRank(bias, 1), -kInfinity), {-1}, true) : Tensor();
+  if (attends) bias = where(attends, bias, 0);
+  Tensor mixed;
+  if (native) {
+    mixed = attentionNode(query, key, value, bias, scale.real(), nodeIsCausal);
+  } else {
+    if (grouped) {
+      key = sharedHeads(key, query.size(-3));
+      value = sharedHeads(value, query.size(-3));
+    }
+    mixed = matmul(withDropout(attentionWeights(query, key, scale, bias), dropout), value);
+  }
+  return cast(attends ? mixed * cast(attends, dtype) : mixed, original);
 }
 
 /// The mask of the fused layers, where true or nonzero means hidden, as a bias on [N, heads, L, S].

@@ -19,11 +19,13 @@ bool runsNatively(const Convolution& conv) {
 
 Tensor byMatrixProduct(const Convolution& conv, const Shape& shape) {
   const Size depth = product(std::span(conv.weight.shape()).subspan(1));
+  Shape channelsFirst = shape;
+  std::swap(channelsFirst[0], channelsFirst[1]);
   const Tensor columns =
-      reshape(windowContents(conv.x, conv.windows),
-              {shape[0], conv.groups, depth, product(std::span(shape).subspan(2))});
+      reshape(moveAxis(windowContents(conv.x, conv.windows), 0, conv.x.rank() - 1),
+              {conv.groups, depth, product(std::span(channelsFirst).subspan(1))});
   const Tensor rows = reshape(conv.weight, {conv.groups, floorDiv(shape[1], conv.groups), depth});
-  const Tensor y = reshape(matmul(rows, columns), shape);
+  const Tensor y = transpose(reshape(matmul(rows, columns), channelsFirst), 0, 1);
   return conv.bias ? y + alongAxis(conv.bias, 1, y.rank()) : y;
 }
 

@@ -3,80 +3,229 @@
 namespace jit2onnx {
 namespace {
 
-Tensor perChannel(Tensor x, Tensor weight, Tensor bias) {
-  return affine(x, weight ? alongAxis(weight, 1, x.rank()) : weight,
-                bias ? alongAxis(bias, 1, x.rank()) : bias);
+/// In the dtype that PyTorch computes in, with the reduced axes kept.
+struct Moments {
+  Tensor mean;
+  Tensor variance;
+
+  Moments(Tensor x, const Ints& axes) {
+    x = cast(x, mathType(x.dtype()));
+    mean = jit2onnx::mean(x, axes, true);
+    variance = jit2onnx::mean((x - mean) * (x - mean), axes, true);
+  }
+};
+
+/// The `native_` forms also give the mean and the reciprocal standard deviation. For a half input
+/// those are float32 if the parameters are.
+Values withStatistics(Call& call, Tensor y, const Moments& moments, const Shape& shape) {
+  DType dtype = y.dtype();
+  for (const char* name : {"weight", "bias", "running_mean"}) {
+    if (call.has(name)) dtype = call.tensor(name).dtype();
+  }
+  const Tensor inverseDeviation = 1 / sqrt(moments.variance + call.scalar("eps"));
+  return {y, cast(reshape(moments.mean, shape), dtype),
+          cast(reshape(inverseDeviation, shape), dtype)};
 }
 
-/// Normalizes by the batch's own statistics, and updates the running ones as PyTorch does.
-Tensor batchStatisticsNorm(Call& call) {
+Tensor perChannel(Call& call, Tensor x) {
+  const auto parameter = [&](const char* name) {
+    return call.has(name) ? alongAxis(call.tensor(name), 1, x.rank()) : Tensor();
+  };
+  return affine(x, parameter("weight"), parameter("bias"));
+}
+
+Tensor channelParameter(Call& call, Tensor x, const char* name, int otherwise) {
+  return call.has(name) ? cast(call.tensor(name), x.dtype())
+                        : full({x.size(1)}, otherwise, x.dtype());
+}
+
+/// ONNX holds epsilon as a float32 attribute, which is too coarse for doubles.
+bool fitsNode(Call& call, Tensor x) {
+  return call.scalar("eps").known() && x.dtype() != DType::Float64 && x.numel() != 0;
+}
+
+Tensor normalizeByRunningStatistics(Call& call) {
+  call.ignore({"momentum"});
   const Tensor input = call.tensor("input");
-  const Tensor x = cast(input, mathType(input.dtype()));
+  const Tensor variance = call.tensor("running_var");
+  const Tensor x = cast(input, variance.dtype());
+  if (fitsNode(call, x)) {
+    return cast(op("BatchNormalization",
+                   {x, channelParameter(call, x, "weight", 1), channelParameter(call, x, "bias", 0),
+                    call.tensor("running_mean"), variance},
+                   {{"epsilon", call.real("eps")}}),
+                input.dtype());
+  }
+  const DType wide = mathType(x.dtype());
+  const Tensor centered =
+      cast(x, wide) - alongAxis(cast(call.tensor("running_mean"), wide), 1, x.rank());
+  const Tensor deviation = sqrt(cast(variance, wide) + call.scalar("eps"));
+  return cast(perChannel(call, centered / alongAxis(deviation, 1, x.rank())), input.dtype());
+}
+
+/// Moves the running statistics, if there are any, towards those of `x` over `axes`.
+void updateRunningStatistics(Call& call, Tensor x, const Ints& axes) {
+  call.ignore({"momentum"});
+  if (!call.has("running_mean") && !call.has("running_var")) return;
+  call.warn(
+      "the model was traced in training mode, so it normalizes by each batch's statistics; call "
+      "eval() on it and trace it again");
+  const Moments moments(x, axes);
+  const Size count = reducedCount(x, axes);
+  const auto update = [&](const char* name, Tensor statistic) {
+    if (!call.has(name)) return;
+    const Tensor old = cast(call.tensor(name), statistic.dtype());
+    const Tensor target = reshape(mean(statistic, {0}), old.shape());
+    const Tensor moved = old + ((target - old) * call.scalar("momentum"));
+    call.write(name,
+               cast(where(isEqual(count, 0).tensor(), old, moved), call.tensor(name).dtype()));
+  };
+  update("running_mean", moments.mean);
+  update("running_var", moments.variance * count / (count - 1));
+}
+
+Ints axesBesideChannels(Tensor x) {
+  require(x.rank() > 1, "it needs a batch axis and a channel axis");
   Ints axes = allAxes(x);
   axes.erase(axes.begin() + 1);
-  if (call.has("running_mean")) {
-    call.warn(
-        "the model was traced in training mode, so it normalizes by each batch's statistics; call "
-        "eval() on it and trace it again");
-    const Tensor centered = x - mean(x, axes, true);
-    const Scalar momentum = call.scalar("momentum");
-    const auto update = [&](const char* name, Tensor statistic) {
-      const Tensor old = call.tensor(name);
-      call.write(name, old + ((cast(statistic, old.dtype()) - old) * momentum));
-    };
-    update("running_mean", mean(x, axes));
-    update("running_var", sum(centered * centered, axes) / (reducedCount(x, axes) - 1));
-  }
-  return cast(perChannel(standardize(x, axes, call.scalar("eps")), call.optionalTensor("weight"),
-                         call.optionalTensor("bias")),
-              input.dtype());
+  return axes;
 }
 
-Tensor batchNorm(Call& call) {
-  call.ignore({"momentum"});
-  if (call.flag("training")) return batchStatisticsNorm(call);
+Tensor batchNorm(Call& call, bool training) {
+  if (!training) return normalizeByRunningStatistics(call);
   const Tensor x = call.tensor("input");
-  const auto parameter = [&](const char* name, int otherwise) {
-    return call.has(name) ? cast(call.tensor(name), x.dtype())
-                          : full({x.size(1)}, otherwise, x.dtype());
+  const Ints axes = axesBesideChannels(x);
+  updateRunningStatistics(call, x, axes);
+  const Tensor wide = cast(x, mathType(x.dtype()));
+  const Moments moments(x, axes);
+  const Tensor scale = 1 / sqrt(moments.variance + call.scalar("eps"));
+  return cast(perChannel(call, (wide - moments.mean) * scale), x.dtype());
+}
+
+Values nativeBatchNorm(Call& call, bool training) {
+  const Tensor x = call.tensor("input");
+  const Tensor y = batchNorm(call, training);
+  if (training) return withStatistics(call, y, Moments(x, axesBesideChannels(x)), {x.size(1)});
+  const Tensor none = full({0}, 0, call.tensor("running_mean").dtype());
+  return {y, none, none};
+}
+
+/// These also give a scratch buffer, which is empty on the CPU.
+Symbolic batchNormWithReserve(bool training) {
+  return [=](Call& call) {
+    Values results = nativeBatchNorm(call, training);
+    results.emplace_back(full({0}, 0, DType::UInt8));
+    return tuple(results);
   };
-  return op("BatchNormalization",
-            {x, parameter("weight", 1), parameter("bias", 0), parameter("running_mean", 0),
-             parameter("running_var", 1)},
+}
+
+Tensor instanceNorm(Call& call) {
+  if (!call.flag("use_input_stats")) return normalizeByRunningStatistics(call);
+  const Tensor x = call.tensor("input");
+  const Ints axes = axisRange(2, x.rank());
+  require(!axes.empty(), "it needs an axis to normalize over");
+  updateRunningStatistics(call, x, axes);
+  if (!fitsNode(call, x)) return perChannel(call, standardize(x, axes, call.scalar("eps")));
+  return op("InstanceNormalization",
+            {x, channelParameter(call, x, "weight", 1), channelParameter(call, x, "bias", 0)},
             {{"epsilon", call.real("eps")}});
 }
 
-Tensor groupNorm(Call& call) {
+/// [N, C, ...] as [N, groups, the rest].
+Tensor inGroups(Tensor x, Size groups) {
+  const Size area = product(std::span(x.shape()).subspan(std::min<size_t>(2, x.rank())));
+  return reshape(x, {x.size(0), groups, floorDiv(x.size(1), groups) * area});
+}
+
+Tensor groupNorm(Call& call, Size groups) {
   const Tensor x = call.tensor("input");
-  const Size groups = call.size("num_groups");
-  const Tensor grouped = reshape(
-      x,
-      {x.size(0), groups, floorDiv(x.size(1), groups) * product(std::span(x.shape()).subspan(2))});
-  const Tensor normalized = reshape(standardize(grouped, {2}, call.scalar("eps")), x.shape());
-  return perChannel(normalized, call.optionalTensor("weight"), call.optionalTensor("bias"));
+  const Tensor grouped = inGroups(x, groups);
+  const Tensor normalized =
+      fitsNode(call, x) ? op("InstanceNormalization",
+                             {grouped, full({groups}, 1, x.dtype()), full({groups}, 0, x.dtype())},
+                             {{"epsilon", call.real("eps")}})
+                        : standardize(grouped, {2}, call.scalar("eps"));
+  return perChannel(call, reshape(normalized, x.shape()));
+}
+
+Value nativeGroupNorm(Call& call) {
+  call.ignore({"N", "C", "HxW"});  // PyTorch checks them against the input's shape.
+  const Tensor x = call.tensor("input");
+  const Size groups = call.size("group");
+  return tuple(withStatistics(call, groupNorm(call, groups), Moments(inGroups(x, groups), {2}),
+                              {x.size(0), groups}));
+}
+
+Ints normalizedAxes(Call& call) {
+  return axisRange(-std::ssize(call.sizes("normalized_shape")), 0);
+}
+
+Tensor layerNormOf(Call& call) {
+  return layerNorm(call.tensor("input"), std::ssize(normalizedAxes(call)),
+                   call.optionalTensor("weight"), call.optionalTensor("bias"), call.scalar("eps"));
+}
+
+Value nativeLayerNorm(Call& call) {
+  const Tensor x = call.tensor("input");
+  Moments moments(x, normalizedAxes(call));
+  // PyTorch gives 0 for the mean of nothing here.
+  const Scalar empty = isEqual(reducedCount(x, normalizedAxes(call)), 0);
+  if (!empty.is(0)) moments.mean = where(empty.tensor(), 0, moments.mean);
+  return tuple(withStatistics(call, layerNormOf(call), moments, moments.mean.shape()));
+}
+
+Tensor rmsNorm(Call& call) {
+  const Tensor x = call.tensor("input");
+  const Tensor weight = call.optionalTensor("weight");
+  const Ints axes = normalizedAxes(call);
+  const DType wide = mathType(x.dtype());
+  const double machineEpsilon = wide == DType::Float64 ? 0x1p-52 : 0x1p-23;
+  const Scalar epsilon = call.has("eps") ? call.scalar("eps") : machineEpsilon;
+  if (opset() >= 23 && epsilon.known() && wide == DType::Float32 &&
+      provablyPositive(reducedCount(x, axes))) {
+    const Shape shape(x.shape().end() - std::ssize(axes), x.shape().end());
+    return op("RMSNormalization", {x, weight ? cast(weight, x.dtype()) : full(shape, 1, x.dtype())},
+              {{"axis", axes.at(0)}, {"epsilon", epsilon.real()}});
+  }
+  const Tensor y = cast(x, wide);
+  const Tensor meanSquare = reduce("ReduceMean", pow(y, 2), axes, true);
+  return cast(affine(y / sqrt(meanSquare + epsilon), weight, {}), x.dtype());
 }
 
 Tensor weightNorm(Call& call) {
-  const Tensor v = call.tensor("v");
+  const Tensor direction = call.tensor("v");
+  const Tensor v = cast(direction, mathType(direction.dtype()));
   Ints axes = allAxes(v);
-  if (call.integer("dim") != -1) axes.erase(axes.begin() + call.axis("dim", v.rank()));
-  return v * (call.tensor("g") / sqrt(sum(v * v, axes, true)));
+  if (call.integer("dim") != -1 && v.rank() > 0)
+    axes.erase(axes.begin() + call.axis("dim", v.rank()));
+  return cast(v * (cast(call.tensor("g"), v.dtype()) / sqrt(sum(v * v, axes, true))),
+              direction.dtype());
 }
 
 }  // namespace
 
 void addNormalization(Registry& rules) {
-  rules.add("aten::batch_norm", batchNorm).pointwise();
-  rules.add("aten::group_norm", groupNorm).pointwise();
+  const auto addLikeInput = [&](const char* name, Symbolic symbolic) {
+    rules.add(name, std::move(symbolic)).pointwise();
+  };
+  addLikeInput("aten::batch_norm",
+               [](Call& call) { return batchNorm(call, call.flag("training")); });
+  for (const char* name : {"aten::native_batch_norm", "aten::_native_batch_norm_legit",
+                           "aten::_native_batch_norm_legit_no_training"}) {
+    addLikeInput(name, [](Call& call) {
+      return tuple(nativeBatchNorm(call, call.has("training") && call.flag("training")));
+    });
+  }
+  addLikeInput("aten::_batch_norm_with_update", batchNormWithReserve(true));
+  addLikeInput("aten::_batch_norm_no_update", batchNormWithReserve(false));
+  addLikeInput("aten::instance_norm", instanceNorm);
+  addLikeInput("aten::group_norm",
+               [](Call& call) { return groupNorm(call, call.size("num_groups")); });
+  addLikeInput("aten::native_group_norm", nativeGroupNorm);
+  addLikeInput("aten::rms_norm", rmsNorm);
+  rules.add("aten::layer_norm", layerNormOf).contiguous();
+  rules.add("aten::native_layer_norm", nativeLayerNorm).contiguous();
   rules.add("aten::_weight_norm", weightNorm);
-  rules
-      .add("aten::layer_norm",
-           [](Call& call) {
-             return layerNorm(call.tensor("input"), std::ssize(call.sizes("normalized_shape")),
-                              call.optionalTensor("weight"), call.optionalTensor("bias"),
-                              call.scalar("eps"));
-           })
-      .contiguous();
 }
 
 }  // namespace jit2onnx
