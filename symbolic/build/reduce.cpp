@@ -3,17 +3,35 @@
 #include <algorithm>
 
 #include "symbolic/build/arithmetic.h"
+#include "symbolic/build/indexing.h"
+#include "symbolic/build/scan.h"
 #include "symbolic/build/shapes.h"
 #include "symbolic/build/sizes.h"
+#include "symbolic/build/slicing.h"
 #include "symbolic/core/op.h"
 
 namespace jit2onnx {
 namespace {
 
-Tensor withNaNs(std::string_view type, Tensor x, const Ints& axes, bool keep) {
-  const Tensor result = reduce(type, x, axes, keep);
-  if (!isFloating(x.dtype()) || result.is(x)) return result;
-  return where(any(isNaN(x), axes, keep), kNaN, result);
+/// ONNX Runtime's int64 ReduceMax and ReduceMin compare some elements by their low halves, as
+/// signed. Its ArgMax and ArgMin are exact.
+Tensor extremeByPosition(Tensor x, const Ints& axes, bool largest, bool keep) {
+  for (const int64_t axis : axes) {
+    if (x.size(axis) == 1) continue;
+    if (!provablyPositive(x.size(axis))) {
+      x = padAxis(x, axis, 0, 1, largest ? kMinInt : kMaxInt);
+    }
+    x = gatherElements(x, axis, argExtreme(x, axis, largest, true));
+  }
+  return keep ? x : squeeze(x, axes);
+}
+
+Tensor extreme(Tensor x, const Ints& axes, bool largest, bool keep) {
+  if (axes.empty() || x.rank() == 0) return x;
+  if (x.dtype() == DType::Int64) return extremeByPosition(x, axes, largest, keep);
+  if (x.dtype() == DType::Bool) return (largest ? any : all)(x, axes, keep);
+  const Tensor result = reduce(largest ? "ReduceMax" : "ReduceMin", x, axes, keep);
+  return isFloating(x.dtype()) ? where(any(isNaN(x), axes, keep), kNaN, result) : result;
 }
 
 }  // namespace
@@ -35,8 +53,8 @@ Tensor mean(Tensor x, const Ints& axes, bool keep) {
   return cast(sum(cast(x, mathType(x.dtype())), axes, keep) / count, x.dtype());
 }
 
-Tensor amax(Tensor x, const Ints& axes, bool keep) { return withNaNs("ReduceMax", x, axes, keep); }
-Tensor amin(Tensor x, const Ints& axes, bool keep) { return withNaNs("ReduceMin", x, axes, keep); }
+Tensor amax(Tensor x, const Ints& axes, bool keep) { return extreme(x, axes, true, keep); }
+Tensor amin(Tensor x, const Ints& axes, bool keep) { return extreme(x, axes, false, keep); }
 
 Tensor any(Tensor x, const Ints& axes, bool keep) {
   if (axes.empty() || x.rank() == 0) return x;
@@ -56,7 +74,10 @@ Tensor argExtreme(Tensor x, int64_t axis, bool largest, bool keep) {
 }
 
 Tensor cumulativeSum(Tensor x, int64_t axis) {
-  return x.rank() == 0 ? x : op("CumSum", {x, toTensor(Size(wrapAxis(axis, x.rank())))});
+  if (x.rank() == 0) return x;
+  if (opset() >= 11) return op("CumSum", {x, toTensor(Size(wrapAxis(axis, x.rank())))});
+  const auto add = [](Tensor a, Tensor b) { return a + b; };
+  return cast(scan(cast(x, mathType(x.dtype())), axis, add), x.dtype());
 }
 
 Tensor softmax(Tensor x, int64_t axis, std::string_view type) {

@@ -1,72 +1,169 @@
+#include "symbolic/build/reduction_arguments.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
 namespace {
 
-bool keeps(Call& call) { return call.has("keepdim") && call.flag("keepdim"); }
+using Reduction = Tensor (*)(Tensor, const Ints&, bool);
 
-/// Sums of integers and bools are int64, unless the call says otherwise.
-Tensor accumulated(Call& call) {
-  const Tensor x = call.tensor("self");
-  return cast(x, call.dtypeOr(isFloating(x.dtype()) ? x.dtype() : DType::Int64));
-}
-
-/// With no `dim`, a tensor of unknown rank can still be reduced.
-Tensor flatUnlessRanked(Call& call, Tensor x) {
-  return x.hasRank() || call.has("dim") || keeps(call) ? x : flatten(x);
-}
-
-Symbolic over(Tensor (*reduction)(Tensor, const Ints&, bool), Tensor (*input)(Call&)) {
+Symbolic over(Reduction reduction, Tensor (*input)(Call&)) {
   return [=](Call& call) {
     const Tensor x = flatUnlessRanked(call, input(call));
-    return reduction(x, reducedAxes(call, x), keeps(call));
+    return reduction(x, reducedAxes(call, x), keepsAxes(call));
   };
 }
 
 Tensor plain(Call& call) { return call.tensor("self"); }
 
-Symbolic quantifier(Tensor (*reduction)(Tensor, const Ints&, bool)) {
+Tensor floating(Call& call) {
+  const Tensor x = plain(call);
+  return isFloating(x.dtype()) ? x : cast(x, DType::Float32);
+}
+
+Tensor withoutNaNs(Tensor x) { return isFloating(x.dtype()) ? where(isNaN(x), 0, x) : x; }
+
+/// NaN must go before the cast, which may be to an integer.
+Tensor accumulatedWithoutNaNs(Call& call) {
+  return cast(withoutNaNs(plain(call)), accumulated(call).dtype());
+}
+
+Tensor nonzeroFlags(Call& call) { return cast(cast(plain(call), DType::Bool), DType::Int64); }
+
+Tensor prod(Tensor x, const Ints& axes, bool keep) { return reduce("ReduceProd", x, axes, keep); }
+
+Tensor nanMean(Tensor x, const Ints& axes, bool keep) {
+  const Tensor wide = cast(x, mathType(x.dtype()));
+  const Tensor count = sum(cast(~isNaN(wide), DType::Int64), axes, keep);
+  return cast(sum(withoutNaNs(wide), axes, keep) / cast(count, wide.dtype()), x.dtype());
+}
+
+Tensor logSumExp(Tensor x, const Ints& axes, bool keep) {
+  if (axes.empty()) return x;
+  const Tensor wide = cast(x, mathType(x.dtype()));
+  // A NaN reaches the result through the sum, so the peak need not show it.
+  const Tensor peak = reduce("ReduceMax", wide, axes, true);
+  const Tensor shift = where(abs(peak) < kInfinity, peak, 0);
+  const Tensor result = log(sum(exp(wide - shift), axes, true)) + shift;
+  return cast(keep ? result : squeeze(result, axes), x.dtype());
+}
+
+Symbolic quantifier(Reduction reduction) {
   return [=](Call& call) {
     const Tensor x = flatUnlessRanked(call, plain(call));
     // Unlike other reductions, these take an empty list of axes to mean none.
     const Ints axes = call.has("dim") ? call.integers("dim") : allAxes(x);
-    const Tensor result = reduction(cast(x, DType::Bool), axes, keeps(call));
+    const Tensor result = reduction(cast(x, DType::Bool), axes, keepsAxes(call));
     return x.dtype() == DType::UInt8 ? cast(result, DType::UInt8) : result;
   };
 }
 
 Symbolic extreme(bool largest) {
   return [=](Call& call) -> Value {
+    if (call.has("other")) {
+      return (largest ? maximum : minimum)(plain(call), call.tensor("other"));
+    }
     Value values = over(largest ? amax : amin, plain)(call);
     if (!call.has("dim")) return values;
-    return tuple({values, argExtreme(plain(call), call.integer("dim"), largest, keeps(call))});
+    return tuple({values, argExtreme(plain(call), call.integer("dim"), largest, keepsAxes(call))});
   };
 }
+
+Value bothExtremes(Call& call) { return tuple({over(amin, plain)(call), over(amax, plain)(call)}); }
 
 Symbolic position(bool largest) {
   return [=](Call& call) {
     const Tensor x = plain(call);
-    if (call.has("dim")) return argExtreme(x, call.integer("dim"), largest, keeps(call));
+    if (call.has("dim")) return argExtreme(x, call.integer("dim"), largest, keepsAxes(call));
     const Tensor index = argExtreme(flatten(x), 0, largest, false);
-    return keeps(call) ? withRank(index, x.rank()) : index;
+    return keepsAxes(call) ? withRank(index, x.rank()) : index;
   };
+}
+
+Scalar correctionOf(Call& call) {
+  if (call.has("unbiased")) return call.scalar("unbiased");
+  return call.has("correction") ? call.scalar("correction") : Scalar(1);
+}
+
+/// The variance or, with `root`, the standard deviation.
+Symbolic spread(bool root, bool withMean) {
+  return [=](Call& call) -> Value {
+    const Tensor x = flatUnlessRanked(call, plain(call));
+    const Ints axes = reducedAxes(call, x);
+    const bool keep = keepsAxes(call);
+    const Tensor wide = cast(x, mathType(x.dtype()));
+    const Tensor center = mean(wide, axes, true);
+    const Tensor deviation = wide - center;
+
+    const Size count = reducedCount(x, axes);
+    const Scalar correction = correctionOf(call);
+    const Tensor freedom =
+        isFloating(correction.dtype())
+            ? maximum(Scalar(count).tensor(wide.dtype()) - correction.tensor(wide.dtype()), 0)
+            : Scalar(max(count - correction.size(), 0)).tensor(wide.dtype());
+    const Tensor variance = sum(deviation * deviation, axes, keep) / freedom;
+    const Tensor result = cast(root ? sqrt(variance) : variance, x.dtype());
+    if (!withMean) return result;
+    return tuple({result, cast(keep ? center : squeeze(center, axes), x.dtype())});
+  };
+}
+
+Scalar everywhere(Tensor condition) { return Scalar::of(all(condition, allAxes(condition))); }
+
+Scalar tensorsEqual(Call& call) {
+  const DType dtype = commonType({call.value("self"), call.value("other")});
+  const Tensor a = cast(call.tensor("self"), dtype);
+  const Tensor b = cast(call.tensor("other"), dtype);
+  if (a.rank() != b.rank()) return false;
+  Scalar sameShape = true;
+  for (const int64_t axis : allAxes(a)) {
+    sameShape = both(sameShape, isEqual(a.size(axis), b.size(axis)));
+  }
+  return Scalar::of(ifElse(
+      sameShape, [&] { return Tensors{everywhere(equal(a, b)).tensor()}; },
+      [] { return Tensors{constant(0, DType::Bool)}; })[0]);
+}
+
+Scalar allClose(Call& call) {
+  const Tensor a = call.tensor("self");
+  const Tensor b = call.tensor("other");
+  const DType dtype = isFloating(a.dtype()) ? a.dtype() : DType::Float32;
+  const Tensor error = abs(cast(a, dtype) - cast(b, dtype));
+  const Tensor allowed = abs(cast(b, dtype) * call.scalar("rtol")) + call.scalar("atol");
+  const Tensor close = equal(a, b) | ((error < kInfinity) & (error <= allowed));
+  return everywhere(call.flag("equal_nan") ? close | (isNaN(a) & isNaN(b)) : close);
 }
 
 }  // namespace
 
 void addReductions(Registry& rules) {
   rules.add("aten::sum", over(sum, accumulated)).pointwise();
+  rules.add("aten::nansum", over(sum, accumulatedWithoutNaNs)).pointwise();
   rules.add("aten::mean", over(mean, accumulated)).pointwise();
-  rules.add("aten::amax", over(amax, plain));
-  rules.add("aten::amin", over(amin, plain));
-  rules.add("aten::any", quantifier(any));
-  rules.add("aten::all", quantifier(all));
-  rules.add("aten::max", extreme(true));
-  rules.add("aten::min", extreme(false));
-  rules.add("aten::argmax", position(true));
-  rules.add("aten::argmin", position(false));
-  rules.add("aten::cumsum",
-            [](Call& call) { return cumulativeSum(accumulated(call), call.integer("dim")); });
+  rules.add("aten::nanmean", over(nanMean, accumulated)).pointwise();
+  rules.add("aten::prod", over(prod, accumulated)).pointwise();
+  rules.add("aten::count_nonzero", over(sum, nonzeroFlags)).pointwise();
+  for (const char* name : {"aten::logsumexp", "aten::special_logsumexp"}) {
+    rules.add(name, over(logSumExp, floating)).pointwise();
+  }
+  rules.add("aten::var", spread(false, false)).pointwise();
+  rules.add("aten::std", spread(true, false)).pointwise();
+  rules.add("aten::var_mean", spread(false, true)).pointwise();
+  rules.add("aten::std_mean", spread(true, true)).pointwise();
+
+  rules.add("aten::amax", over(amax, plain)).pointwise();
+  rules.add("aten::amin", over(amin, plain)).pointwise();
+  for (const char* name : {"aten::aminmax", "aten::_aminmax"}) {
+    rules.add(name, bothExtremes).pointwise();
+  }
+  rules.add("aten::max", extreme(true)).promote({"self", "other"}).pointwise();
+  rules.add("aten::min", extreme(false)).promote({"self", "other"}).pointwise();
+  rules.add("aten::argmax", position(true)).pointwise();
+  rules.add("aten::argmin", position(false)).pointwise();
+
+  rules.add("aten::any", quantifier(any)).pointwise();
+  rules.add("aten::all", quantifier(all)).pointwise();
+  rules.add("aten::equal", tensorsEqual);
+  rules.add("aten::allclose", allClose);
 }
 
 }  // namespace jit2onnx

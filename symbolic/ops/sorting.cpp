@@ -1,37 +1,136 @@
+// Sorting, and the statistics that pick elements by rank.
+
+#include "symbolic/build/ordering.h"
+#include "symbolic/build/reduction_arguments.h"
+#include "symbolic/build/scan.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
 namespace {
 
-Value topK(Tensor x, int64_t axis, Size count, bool largest) {
-  if (x.rank() == 0) return tuple({x, toTensor(Size(0))});
-  needOpset(11, "sorting");
-  Shape shape = x.shape();
-  shape[axis] = count;
-  const TensorType::Dims dims(shape.begin(), shape.end());
-  const Tensors found = multiOp("TopK", {x, toTensor(Shape{count})},
-                                {{"axis", axis}, {"largest", largest}}, 2, {dims, dims});
-  return tuple({found[0], found[1]});
-}
+Value pairOf(const Ranked& ranked) { return tuple({ranked.values, ranked.indices}); }
 
 Value topk(Call& call) {
   call.ignore({"sorted"});
-  const Tensor x = call.tensor("self");
-  return topK(x, call.axis("dim", x.rank()), call.size("k"), call.flag("largest"));
+  return pairOf(
+      topK(call.tensor("self"), call.integer("dim"), call.size("k"), call.flag("largest")));
 }
 
-Value sort(Call& call) {
-  call.ignore({"stable"});  // TopK always is.
+Ranked sorted(Call& call) {
+  call.ignore({"stable"});  // It always is.
+  return sortAlong(call.tensor("self"), call.integer("dim"), call.flag("descending"));
+}
+
+/// Where to read a sorted tensor. The result has size 1 on `axis`, or broadcasts to that.
+using Picker = std::function<Tensor(Tensor ascending, int64_t axis)>;
+
+/// The value and index that `pick` chooses along the call's `dim`.
+Value pickedByRank(Call& call, const Picker& pick) {
   const Tensor x = call.tensor("self");
   const int64_t axis = call.axis("dim", x.rank());
-  return topK(x, axis, x.rank() == 0 ? 1 : x.size(axis), call.flag("descending"));
+  const bool keep = keepsAxes(call);
+  if (x.rank() == 0) return tuple({x, toTensor(Size(0))});
+  const Ranked ranked = sortAlong(x, axis);
+  Shape shape = x.shape();
+  shape[axis] = 1;
+  const Tensor place = expand(pick(ranked.values, axis), shape);
+  const auto read = [&](Tensor from) {
+    const Tensor picked = gatherElements(from, axis, place);
+    return keep ? picked : squeeze(picked, {axis});
+  };
+  return tuple({read(ranked.values), read(ranked.indices)});
+}
+
+Value kthValue(Call& call) {
+  const Size k = call.size("k");
+  return pickedByRank(call, [&](Tensor, int64_t) { return toTensor(k - 1); });
+}
+
+/// How many elements along `axis` are not NaN.
+Tensor numberCount(Tensor x, int64_t axis) {
+  if (!isFloating(x.dtype())) return toTensor(x.size(axis));
+  return sum(cast(~isNaN(x), DType::Int64), {axis}, true);
+}
+
+Symbolic median(bool skipsNaN) {
+  const auto middle = [=](Tensor ascending, int64_t axis) {
+    const Tensor count = numberCount(ascending, axis);
+    const Tensor lower = (count - 1) / 2;  // It truncates, so that no numbers give 0.
+    return skipsNaN ? lower : where(count < ascending.size(axis), count, lower);
+  };
+  return [=](Call& call) -> Value {
+    if (call.has("dim")) return pickedByRank(call, middle);
+    Tensor ascending = sortAlong(flatten(call.tensor("self")), 0).values;
+    const Tensor place = reshape(middle(ascending, 0), {});
+    if (!provablyPositive(ascending.size(0))) {
+      // The median of nothing is NaN, cast to the dtype.
+      ascending =
+          padAxis(ascending, 0, 0, 1, cast(constant(kNaN, DType::Float32), ascending.dtype()));
+    }
+    return take(ascending, 0, place);
+  };
+}
+
+/// The end of the first longest run: the smallest commonest value, at its last occurrence.
+Tensor endOfLongestRun(Tensor ascending, int64_t axis) {
+  const Tensor own = arange(ascending.size(axis));
+  const Tensor positions = alongAxis(own, axis, ascending.rank());
+  const Tensor continues = equal(ascending, take(ascending, axis, maximum(own - 1, 0)));
+  const Tensor starts =
+      scan(where(continues, 0, positions), axis, [](Tensor a, Tensor b) { return maximum(a, b); });
+  return argExtreme(positions - starts, axis, true, true);
+}
+
+/// The values at fractional `ranks` along the last axis.
+Tensor interpolateRanks(Tensor ascending, Tensor ranks, const std::string& method) {
+  const auto at = [&](Tensor whole) {
+    return gatherElements(ascending, -1, cast(whole, DType::Int64));
+  };
+  if (method == "lower") return at(floor(ranks));
+  if (method == "higher") return at(ceil(ranks));
+  if (method == "nearest") return at(round(ranks));
+  require(method == "linear" || method == "midpoint", "there is no interpolation '", method, "'");
+  const Tensor below = at(floor(ranks));
+  const Tensor above = at(ceil(ranks));
+  const Tensor gap = above - below;
+  if (method == "midpoint") return above - (gap * 0.5);
+  const Tensor weight = ranks - floor(ranks);
+  return where(weight < 0.5, below + (gap * weight), above - (gap * (1 - weight)));
+}
+
+Symbolic quantile(bool skipsNaN) {
+  return [=](Call& call) {
+    const Tensor x = call.tensor("self");
+    const Tensor q = asTensor(call.value("q"), x.dtype());
+    const Ints axes = reducedAxes(call, x);
+    const Tensor rows = axes.size() == 1 ? moveAxis(x, axes[0], -1) : flatten(x);
+    const Tensor count = numberCount(rows, -1);
+    const Size length = rows.size(-1);
+    Tensor ranks = flatten(q) * cast(skipsNaN ? maximum(count - 1, 0) : count - 1, x.dtype());
+    if (!skipsNaN) ranks = where(count < length, length - 1, ranks);  // That is where NaN is.
+
+    Tensor result = interpolateRanks(sortAlong(rows, -1).values, ranks, call.text("interpolation"));
+    result = q.rank() == 0 ? squeeze(result, {-1}) : moveAxis(result, -1, 0);
+    if (!keepsAxes(call)) return result;
+    Ints kept = axes;
+    for (int64_t& axis : kept) axis += q.rank();
+    return unsqueeze(result, kept);
+  };
 }
 
 }  // namespace
 
 void addSorting(Registry& rules) {
-  rules.add("aten::topk", topk);
-  rules.add("aten::sort", sort);
+  rules.add("aten::topk", topk).contiguous();
+  rules.add("aten::sort", [](Call& call) { return pairOf(sorted(call)); }).pointwise();
+  rules.add("aten::argsort", [](Call& call) { return sorted(call).indices; }).pointwise();
+  rules.add("aten::msort", [](Call& call) { return sortAlong(call.tensor("self"), 0).values; });
+  rules.add("aten::kthvalue", kthValue).pointwise();
+  rules.add("aten::median", median(false)).pointwise();
+  rules.add("aten::nanmedian", median(true)).pointwise();
+  rules.add("aten::mode", [](Call& call) { return pickedByRank(call, endOfLongestRun); });
+  rules.add("aten::quantile", quantile(false));
+  rules.add("aten::nanquantile", quantile(true));
 }
 
 }  // namespace jit2onnx
