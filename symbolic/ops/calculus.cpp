@@ -109,7 +109,8 @@ Value gradient(Call& call) {
   for (const int64_t axis : axes) {
     const Value& own = spacing.items() != nullptr ? spacing.items()->at(results.size()) : spacing;
     if (const auto* points = own.as<Tensor>()) {
-      const Tensor steps = alongAxis(toFloat(differences(*points, 0)), axis, y.rank());
+      const Tensor steps =
+          withRank(alongAxis(toFloat(differences(*points, 0)), axis, y.rank()), y.rank());
       const DType dtype = commonType({y, steps});
       results.push_back(derivative(cast(y, dtype), cast(steps, dtype), axis, edgeOrder));
     } else {

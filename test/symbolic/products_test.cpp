@@ -1,0 +1,23 @@
+#include "test/support/script.h"
+
+namespace jit2onnx::test {
+namespace {
+
+TEST(Products, MatchPyTorch) {
+  for (const char* call :
+       {"torch.addmm(v, a.t(), a), torch.addmm(v, a.t(), a, beta=2, alpha=3)", "a.mv(v), v.dot(v)",
+        "torch.addr(a, a[:, 0], v), a.trace()", "torch.linalg_cross(a, v.unsqueeze(0))",
+        "torch.linalg_multi_dot([v, a.t(), a]), torch.vander(v, 4)"}) {
+    for (const std::string dtype : {"float32", "int64"}) {
+      EXPECT_TRUE(agrees(call, {"a:" + dtype + "[n,3]", "v:" + dtype + "[3]"}, {.empty = true}));
+    }
+  }
+}
+
+TEST(Products, AZeroBetaIgnoresNaN) {
+  EXPECT_TRUE(agrees("torch.addmm(a * float('nan'), a, a, beta=k)", {"a:float32[2,2]", "k:int"},
+                     {.examples = {"torch.ones(2, 2), 0", "torch.ones(2, 2), 2"}}));
+}
+
+}  // namespace
+}  // namespace jit2onnx::test
