@@ -38,6 +38,11 @@ add_executable(jit2onnx_command)
 jit2onnx_add_sources(jit2onnx_command ${command_sources})
 set_target_properties(jit2onnx_command PROPERTIES OUTPUT_NAME jit2onnx)
 target_link_libraries(jit2onnx_command PRIVATE jit2onnx)
+# Starting LibTorch and parsing an archive are a fifth malloc. The library leaves that choice open.
+find_package(mimalloc QUIET)
+if(mimalloc_FOUND)
+  target_link_libraries(jit2onnx_command PRIVATE -Wl,--no-as-needed mimalloc)
+endif()
 
 # The Python package, assembled from links so that it is usable straight from the build tree.
 set(package ${PROJECT_BINARY_DIR}/python/jit2onnx)

@@ -1,10 +1,15 @@
 #include "passes/lower/dispatcher.h"
 
+#include <c10/util/ScopeExit.h>
 #include <torch/csrc/jit/ir/ir.h>
 
 #include "passes/program/aliasing.h"
 #include "passes/program/containers.h"
 #include "symbolic/build/arithmetic.h"
+#include "symbolic/build/conditions.h"
+#include "symbolic/build/shapes.h"
+#include "symbolic/build/sizes.h"
+#include "symbolic/core/bad_axis.h"
 #include "symbolic/core/constant.h"
 #include "symbolic/core/constant_data.h"
 #include "symbolic/core/graph.h"
@@ -83,6 +88,11 @@ Values Dispatcher::run(torch::jit::Node& node, const Values& arguments) {
     require(results.size() == count, "this overload is not supported: it has ", count, " results");
     return results;
   } catch (const Refusal& refusal) {
+    if (operation != nullptr && operation->rule != nullptr) {
+      if (std::optional<Values> results = runForEachRank(node, arguments)) return *results;
+    }
+    if (rankCases_ > 0 && dynamic_cast<const BadAxis*>(&refusal) != nullptr)
+      throw ModelRaises(refusal.what());
     const auto earlier = std::ranges::find_if(arguments, isFailed);
     const bool isConsequence =
         earlier != arguments.end() && refusal.what() != std::string(kUnsupported);
@@ -96,6 +106,43 @@ Values Dispatcher::run(torch::jit::Node& node, const Values& arguments) {
     memory_.findings().list(failed);
   }
   return Values(count, failure(operation, arguments, failed));
+}
+
+/// Lowers the node once for each rank that its first tensor of unknown rank may have.
+std::optional<Values> Dispatcher::runForEachRank(torch::jit::Node& node, const Values& arguments) {
+  constexpr int kMostAssumedRanks = 3;
+  for (size_t position = 0; position < arguments.size() && rankCases_ < kMostAssumedRanks;
+       ++position) {
+    const auto* box = arguments[position].as<Box>();
+    const bool isList = box != nullptr && box->cell->content.is(Value::Group::List);
+    const Values items = isList ? *box->cell->content.items() : Values{arguments[position]};
+    const auto item = std::ranges::find_if(items, [](const Value& value) {
+      return value.as<TensorRef>() != nullptr && !value.as<TensorRef>()->value.hasRank();
+    });
+    if (item == items.end()) continue;
+    const TensorRef& tensor = *item->as<TensorRef>();
+    const RankSet ranks = memory_.ranks().of(tensor.value);
+    const Value content = memory_.read(tensor);
+    if (!ranks || isFailed(content)) return std::nullopt;
+
+    const Ints cases(ranks->begin(), ranks->end());
+    Scalar index = 0;
+    for (size_t i = 1; i < cases.size(); ++i)
+      index = choose(isEqual(shapeOf(tensor.value).size(0), cases[i]), i, index);
+    ++rankCases_;
+    const auto done = c10::make_scope_exit([&] { --rankCases_; });
+    return flow_.pick(index.size(), std::ssize(cases), [&](int64_t i) {
+      const Tensor ranked = assumeRank(content.tensor(), cases[i]);
+      const View view = {[=](Tensor base) { return reshapeLike(base, ranked); },
+                         [](Tensor base, Tensor updated) { return reshapeLike(updated, base); }, 0};
+      Values chosen = items;
+      chosen[item - items.begin()] = memory_.newView(tensor, view, ranked, tensor.layout);
+      Values changed = arguments;
+      changed[position] = isList ? memory_.newBox(list(chosen)) : chosen[0];
+      return run(node, changed);
+    });
+  }
+  return std::nullopt;
 }
 
 /// Spoils whatever the operator would have written.
@@ -176,7 +223,10 @@ Value Dispatcher::evaluate(torch::jit::Node& node, const Operation& operation,
     memory_.write(referenceIn(arguments[position]), content);
   }
   if (operation.onNumbers && !operation.written.empty()) {  // Such as `list.sort()`.
-    memory_.write(*arguments[0].as<Box>()->cell, call.arguments()[0]);
+    const Value& content = call.arguments()[0];
+    const auto* sequence = content.as<Sequence>();
+    memory_.write(*arguments[0].as<Box>()->cell,
+                  sequence != nullptr ? memory_.newRunTimeList(*sequence, {}) : content);
     return result;
   }
   if (!operation.targets.empty()) return store(operation, call, arguments, result);
@@ -244,7 +294,7 @@ Value Dispatcher::fold(torch::jit::Node& node, const Operation& operation, Call&
 
 /// Makes the tensor object stand for another, as `unsqueeze_` and a resized `out=` do.
 void Dispatcher::rebind(const TensorRef& tensor, const Value& replacement) {
-  require(!tensor.mayHaveTwin && tensor.born > memory_.heap().trialStart(),
+  require(rankCases_ == 0 && !tensor.mayHaveTwin && tensor.born > memory_.heap().trialStart(),
           "it changes the shape of a tensor that is shared, or was made outside this branch or "
           "loop; use the out-of-place operator and assign its result");
   const TensorRef& other = *replacement.as<TensorRef>();

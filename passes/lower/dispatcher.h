@@ -18,6 +18,7 @@ class Dispatcher {
   Values run(torch::jit::Node& node, const Values& arguments);
 
  private:
+  std::optional<Values> runForEachRank(torch::jit::Node& node, const Values& arguments);
   const Operation& operationOf(torch::jit::Node& node);
   Value evaluate(torch::jit::Node& node, const Operation& operation, const Values& arguments);
   std::optional<Value> onContainer(const Operation& operation, Values arguments);
@@ -33,6 +34,7 @@ class Dispatcher {
   Memory& memory_;
   Flow& flow_;
   IValues& ivalues_;
+  int rankCases_ = 0;  // How many ranks are being assumed.
   std::unordered_map<const c10::FunctionSchema*, Operation> operations_;
 };
 

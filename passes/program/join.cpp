@@ -232,6 +232,7 @@ class Assembler {
   Value buildTensor(const Pattern& pattern, const std::string& label, bool mayBeAbsent) {
     const TensorType type = typeOf(pattern, mayBeAbsent);
     const Tensor content = part(type, label);
+    if (!content.hasRank()) memory_.ranks().record(content, pattern.ranks);
     const Kinship* kin = kinshipOf(pattern, kinships_);
     if (travelsWithStorage(pattern, kin)) return buildWithStorage(pattern, kin, content, type);
     std::vector<Link> links = unknownLinks(pattern);
@@ -367,6 +368,7 @@ std::string Join::fingerprint() const {
                      static_cast<int>(p.layout), static_cast<int>(p.rootLayout), p.needsPositions,
                      p.followable, p.tangled, " ", p.options.size(), " ", p.candidates.size(), " ",
                      p.origins.size(), " ", p.suspects.size(), " ");
+    if (p.ranks) print += message(p.ranks->size(), " ranks ");
     if (kin != nullptr) print += message(kin->group, kin->exact ? "+" : "-");
     if (p.type && p.type->dims) {
       for (const std::optional<Size>& size : *p.type->dims) print += size ? "=" : "?";

@@ -3,6 +3,7 @@
 #include "passes/program/containers.h"
 #include "symbolic/build/conditions.h"
 #include "symbolic/build/sequences.h"
+#include "symbolic/build/shapes.h"
 #include "symbolic/build/slicing.h"
 
 namespace jit2onnx {
@@ -82,7 +83,16 @@ class Lists {
     return list(std::move(items));
   }
 
-  Value repeat(const Value& content, int64_t times) {
+  Value repeat(const Value& content, Size count) {
+    if (length(content) == 0) return content;
+    if (!count.known() || content.items() == nullptr) {
+      const Sequence once = sequenceOf(content);
+      const Size size = length(content);
+      if (!once.data.isSequence()) return derived({tile(once.data, {max(count, 0)})}, {});
+      const auto item = [&](Size i) { return elementAt(once, floorMod(i, size)).tensor(); };
+      return derived(generate(size * max(count, 0), once.data.dtype(), item), {content});
+    }
+    const int64_t times = count.value();
     const Values items = content.elements();
     require(times <= kLongestRepeatedList / std::max<int64_t>(std::ssize(items), 1),
             "the list would be longer than ", kLongestRepeatedList);
@@ -168,7 +178,7 @@ Value getItem(ListCall& call) {
 Value copy(ListCall& call) { return call.memory.newBox(call.content); }
 Value extend(ListCall& call) { return call.become(call.lists.join(call.content, call.other())); }
 Value repeated(ListCall& call) {
-  return call.lists.repeat(call.content, call.arguments[1].scalar().integer());
+  return call.lists.repeat(call.content, call.arguments[1].scalar().size());
 }
 
 }  // namespace

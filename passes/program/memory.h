@@ -3,6 +3,7 @@
 #include "passes/program/findings.h"
 #include "passes/program/handles.h"
 #include "passes/program/heap.h"
+#include "passes/program/ranks.h"
 
 namespace jit2onnx {
 
@@ -13,6 +14,7 @@ class Memory {
   explicit Memory(Findings& findings) : findings_(findings) {}
 
   Heap& heap() { return heap_; }
+  Ranks& ranks() { return ranks_; }
   Findings& findings() { return findings_; }
 
   Value newTensor(Tensor content, Layout layout, std::vector<Link> links = {});
@@ -39,6 +41,7 @@ class Memory {
 
   Findings& findings_;
   Heap heap_;
+  Ranks ranks_;
 };
 
 /// Applies the place's views to the content of its cell.

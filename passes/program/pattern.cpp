@@ -108,6 +108,7 @@ class Widening {
   void includeTensor(Pattern& pattern, const TensorRef& tensor) {
     settle(pattern, Kind::Tensor);
     includeType(pattern, tensor.value.type());
+    pattern.ranks = unite(pattern.ranks, memory_.ranks().of(tensor.value));
     pattern.layout = std::min(pattern.layout, tensor.layout);
     failed(pattern, memory_.read(tensor));
     if (!pattern.same) tensor.mayHaveTwin = true;

@@ -30,6 +30,7 @@ struct Pattern {
   bool mayBeAbsent = false;
 
   std::optional<TensorType> type;
+  RankSet ranks = std::set<int64_t>();
   Layout layout = Layout::Contiguous;
   const c10::ClassType* classType = nullptr;
   std::vector<Pattern> items;

@@ -4,6 +4,8 @@
 #include "plugin/command/progress.h"
 #include "plugin/command/request.h"
 #include "plugin/examples.h"
+#include "symbolic/core/builder.h"
+#include "symbolic/core/onnx_schema.h"
 #include "symbolic/core/refusal.h"
 
 namespace jit2onnx {
@@ -36,6 +38,8 @@ std::vector<std::string> run(Request& request) {
   ExportOptions& options = request.options;
   Progress progress;
   progress.report("loading");
+  // ONNX builds its schemas on first use, which can overlap with loading.
+  const std::jthread schemas([] { findOnnxSchema("Identity", kNewestOpset); });
   // Never freed: the process is about to end, and tearing down a large module takes long.
   static const Archive* archive = nullptr;
   archive = new Archive(request.model);

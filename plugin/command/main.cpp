@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <cstdlib>
 #include <iostream>
 
 #include "plugin/command/request.h"
@@ -61,7 +62,9 @@ int run(int argc, char** argv) {
   if (request.output.empty())
     request.output = std::filesystem::path(request.model).replace_extension(".onnx");
   jit2onnx::convert(std::move(request));
-  return 0;
+  // The output is closed. Unregistering LibTorch's operators would take longer than most exports.
+  std::cout.flush();
+  std::quick_exit(0);
 }
 
 }  // namespace

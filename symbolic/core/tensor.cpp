@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "symbolic/core/bad_axis.h"
 #include "symbolic/core/graph.h"
 #include "symbolic/core/refusal.h"
 
@@ -25,14 +26,15 @@ const Shape& Tensor::shape() const {
 }
 
 Size Tensor::size(int64_t axis) const {
-  if (rank() == 0) throw ModelRaises("a 0-d tensor has no axis");
+  if (rank() == 0) throw BadAxis("a 0-d tensor has no axis");
   return shape()[wrapAxis(axis, rank())];
 }
 
 int64_t wrapAxis(int64_t axis, int64_t rank) {
   const int64_t count = std::max<int64_t>(rank, 1);
-  require(axis >= -count && axis < count, "axis ", axis, " is out of range for a tensor of rank ",
-          rank);
+  if (axis < -count || axis >= count) {
+    throw BadAxis(message("axis ", axis, " is out of range for a tensor of rank ", rank));
+  }
   return axis < 0 ? axis + count : axis;
 }
 

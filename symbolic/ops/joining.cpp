@@ -26,9 +26,14 @@ Tensor concatSkippingEmpty(Tensors parts, int64_t axis) {
 
 Tensor cat(Call& call) {
   const int64_t axis = call.integer("dim");
-  const auto* sequence = call.value("tensors").as<Sequence>();
-  return sequence != nullptr ? concatSequence(*sequence, axis, false)
-                             : concatSkippingEmpty(partsOf(call), axis);
+  // A part whose rank varies may be a 1-d empty tensor, which PyTorch skips and ONNX rejects.
+  constexpr auto kNeedsRanks = "it needs the ranks of its tensors, and they depend on the input";
+  if (const auto* sequence = call.value("tensors").as<Sequence>()) {
+    require(sequence->data.type().dims.has_value(), kNeedsRanks);
+    return concatSequence(*sequence, axis, false);
+  }
+  require(std::ranges::all_of(partsOf(call), &Tensor::hasRank), kNeedsRanks);
+  return concatSkippingEmpty(partsOf(call), axis);
 }
 
 Tensor stackAll(Call& call) {

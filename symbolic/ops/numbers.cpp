@@ -122,6 +122,17 @@ Tensor sorted(const Value& numbers, bool descending) {
   return multiOp("TopK", {x, toTensor(x.shape())}, {{"largest", descending}}, 2, {{x.size(0)}})[0];
 }
 
+Value sortInPlace(Call& call) {
+  call.replace(0, Sequence{sorted(call.value(0), call.flag("reverse"))});
+  return {};
+}
+
+Value removeFirst(Call& call) {
+  call.replace(
+      0, erased(toSequence(call.value(0)), toSize(argExtreme(matches(call), 0, true, false))));
+  return {};
+}
+
 Symbolic bitwise(const char* type, Scalar (*onBools)(const Scalar&, const Scalar&)) {
   return [=](Call& call) {
     if (first(call).dtype() == DType::Bool) return onBools(first(call), second(call));
@@ -240,6 +251,8 @@ void addListQueries(Registry& rules) {
   });
   rules.addForNumbers("aten::sorted",
                       [](Call& call) { return Sequence{sorted(call.value(0), false)}; });
+  rules.addForNumbers("aten::sort", sortInPlace);
+  rules.addForNumbers("aten::remove", removeFirst);
   rules.addForNumbers("aten::Size", [](Call& call) { return call.value(0); });
   rules.addForNumbers("prim::rangelist",
                       [](Call& call) { return Sequence{arange(max(first(call).size(), 0))}; });

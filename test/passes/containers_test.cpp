@@ -26,7 +26,7 @@ void checkOnEveryKindOfList(const std::string& change) {
 
 TEST(Lists, AreRead) {
   for (const char* result : {"len(items), items[-1], items[k]", "items[1:], items[::-1], items[k:]",
-                             "items + [new] + items", "items[:k:2], 1"}) {
+                             "items + [new] + items", "items[:k:2], items * k"}) {
     checkOnEveryKindOfList(std::string("return ") + result);
   }
 }
@@ -44,7 +44,8 @@ TEST(Lists, AreChanged) {
 TEST(Lists, OfNumbersAnswerQueries) {
   for (const char* result :
        {"sum(items), max(items), min(items)", "2 in items, items == [0, 1, 2], items.count(k)",
-        "sorted(items), any(items), all(items)", "torch.tensor(items)"}) {
+        "sorted(items), any(items), all(items)", "torch.tensor(items)",
+        "items.sort(reverse=True), items.remove(k), items"}) {
     EXPECT_TRUE(agrees(
         program(std::string("\n  items = [i * k for i in range(x.size(0))]\n  return ") + result),
         kInputs, kCounts));

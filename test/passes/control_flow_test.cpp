@@ -82,6 +82,24 @@ def forward(self, x, k: int):
     EXPECT_TRUE(agrees(source, kMatrixAndCount, {.opset = opset, .empty = true}));
 }
 
+TEST(Loops, MayGrowAnEmptyTensorOfAnotherRank) {
+  const auto* source = R"(
+def forward(self, x, k: int):
+  rows = torch.empty(0)
+  for i in range(k):
+    rows = torch.cat([rows, x * i])
+  return rows.reshape(-1), rows.sum(-1).reshape(-1))";
+  EXPECT_TRUE(agrees(source, kMatrixAndCount));
+}
+
+TEST(Ranks, ThatDependOnTheInputAreLoweredCaseByCase) {
+  for (const char* expression :
+       {"x.squeeze(0).relu().mean(-1).reshape(-1)", "x.squeeze().transpose(0, -1).flatten()",
+        "x.squeeze(0).amax([1])", "(x * 2).squeeze(0).cumsum_(0).flatten()"}) {
+    EXPECT_TRUE(agrees(expression, kMatrix));
+  }
+}
+
 TEST(Loops, BreakContinueAndReturnEarly) {
   const auto* source = R"(
 def forward(self, x, k: int):
