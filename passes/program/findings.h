@@ -60,7 +60,7 @@ struct Findings {
   Value unlisted(std::string reason, int neededOpset = 0) const {
     return std::make_shared<Failed>(std::move(reason), site, neededOpset);
   }
-  const Value& list(const Value& failed) {
+  Value list(const Value& failed) {
     if (failures.empty() || failures.back().as<Failed>() != failed.as<Failed>()) {
       failures.push_back(failed);
     }

@@ -113,7 +113,7 @@ class Disassembler {
   Tensors parts;
 
  private:
-  Tensor tensorOf(const Value& value, TensorType type) {
+  Tensor tensorOf(const Value& value, const TensorType& type) {
     const Value now = memory_.snapshot(value);
     if (const auto* number = now.as<Scalar>()) return number->tensor();
     if (const auto* sequence = now.as<Sequence>()) return sequence->data;

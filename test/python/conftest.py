@@ -1,13 +1,12 @@
 import io
 
+import jit2onnx
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 import torch
 from torch.utils._pytree import tree_leaves
-
-import jit2onnx
 
 
 class Exported:

@@ -3,13 +3,12 @@
 import subprocess
 from pathlib import Path
 
+import jit2onnx
 import onnx
 import pytest
 import torch
 import torchvision
 from torch import nn
-
-import jit2onnx
 
 BATCH = {"input_names": ["x"], "dynamic_axes": {"x": {0: "batch"}}}
 

@@ -3,12 +3,11 @@
 import enum
 from typing import NamedTuple
 
+import jit2onnx
 import numpy as np
 import pytest
 import torch
 from torch import Tensor, nn
-
-import jit2onnx
 
 ROWS = {"input_names": ["x"], "dynamic_axes": {"x": [0]}}
 
