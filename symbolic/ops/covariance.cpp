@@ -9,9 +9,8 @@ Tensor covarianceMatrix(Call& call) {
   Tensor x = withRank(call.tensor("self"), 2);
   const Tensor frequencies = call.optionalTensor("fweights");
   const Tensor importances = call.optionalTensor("aweights");
-  if (!isFloating(x.dtype())) x = cast(x, DType::Float32);
-  const DType dtype = x.dtype();
-  require(!importances || importances.dtype() == dtype, "'aweights' must be ", dtype);
+  DType dtype = importances ? commonType({x, importances}) : x.dtype();
+  if (!isFloating(dtype)) dtype = DType::Float32;
   x = cast(x, mathType(dtype));
 
   Tensor weights = full({x.size(1)}, 1, x.dtype());

@@ -87,10 +87,22 @@ Tensor cholesky(Call& call) {
   return call.flag("upper") ? transposed(factorCholesky(transposed(a))) : factorCholesky(a);
 }
 
+/// Where a matrix is not positive definite, LAPACK stops at the pivot that shows it, and leaves the
+/// rest of the input as it was.
 Value choleskyWithInfo(Call& call) {
   call.ignore({"check_errors"});
-  const Tensor factor = cholesky(call);
-  return tuple({factor, firstFailure(~(mainDiagonal(factor) > 0))});
+  const bool upper = call.flag("upper");
+  const Tensor a = upper ? transposed(matrixOf(call)) : matrixOf(call);
+  const Tensor factor = factorCholesky(a);
+  const Tensor info = firstFailure(~(mainDiagonal(factor) > 0));
+
+  const Tensor stop =
+      unsqueeze(where(info > 0, cast(info, DType::Int64) - 1, a.size(-1)), {-2, -1});
+  const Tensor columns = arange(a.size(-1));
+  const Tensor pivots = a - sum(where(columns < stop, factor * factor, 0), {-1}, true);
+  const Tensor rest = where(equal(unsqueeze(columns, {1}), stop), pivots, a);
+  const Tensor result = where(lowerMask(a), where(columns < stop, factor, rest), 0);
+  return tuple({upper ? transposed(result) : result, info});
 }
 
 /// `Q @ x` or, with `inverse`, `Q.T @ x`. Q is the product of the reflections whose vectors lie

@@ -142,6 +142,7 @@ Tensor matrixPower(Call& call) {
 Tensor matrixExp(Call& call) {
   constexpr int64_t kTerms = 18;  // The next one is below float64's precision.
   const Tensor input = call.tensor("self");
+  require(!isHalf(input.dtype()), "PyTorch itself gives NaN in ", input.dtype(), "; use float32");
   const Tensor a = cast(input, DType::Float64);
   const Tensor norm = sqrt(sum(a * a, {-2, -1}, true));
   const Tensor halvings =

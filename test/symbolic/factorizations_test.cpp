@@ -11,7 +11,7 @@ TEST(Factorizations, MatchPyTorch) {
 }
 
 TEST(Factorizations, ReportSingularMatrices) {
-  EXPECT_TRUE(agrees("torch.linalg_lu_factor_ex(a), a.slogdet(), torch.linalg_cholesky_ex(a)[1]",
+  EXPECT_TRUE(agrees("torch.linalg_lu_factor_ex(a), a.slogdet(), torch.linalg_cholesky_ex(a)",
                      {"a:float32[3,3]"}, {.examples = {"torch.ones(3, 3)", "torch.zeros(3, 3)"}}));
 }
 

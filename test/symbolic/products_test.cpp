@@ -14,6 +14,13 @@ TEST(Products, MatchPyTorch) {
   }
 }
 
+TEST(Products, DoublesEscapeFusionsThatHaveNoKernel) {
+  for (const char* call : {"a.t() @ a", "a @ a.t()", "(a @ a) * 2", "(a / 3) @ a", "a.t() @ a[0]",
+                           "(a[0] @ a) * 2", "(a.t() @ a.t()).t()"}) {
+    EXPECT_TRUE(agrees(call, {"a:float64[3,3]"}));
+  }
+}
+
 TEST(Products, AZeroBetaIgnoresNaN) {
   EXPECT_TRUE(agrees("torch.addmm(a * float('nan'), a, a, beta=k)", {"a:float32[2,2]", "k:int"},
                      {.examples = {"torch.ones(2, 2), 0", "torch.ones(2, 2), 2"}}));

@@ -17,7 +17,7 @@ TEST(Sorting, PutsNaNAboveInfinity) {
   const Strings examples = {
       "torch.tensor([1., 0., 2., -1., 0., 3.]) / torch.tensor([0, 0, 1, 0, 0, 1])"};
   for (const int opset : {9, 10, 18}) {
-    EXPECT_TRUE(agrees("x.topk(3)[0], x.topk(2)[0], x.topk(5, largest=False)[0]", {"x:float64[n]"},
+    EXPECT_TRUE(agrees("x.topk(3)[0], x.topk(2)[0], x.topk(5, largest=False)[0]", {"x:float32[n]"},
                        {.opset = opset, .examples = examples}));
   }
   EXPECT_TRUE(
