@@ -178,8 +178,8 @@ class Binder {
         return c10::IValue(c10::make_intrusive<c10::ivalue::EnumHolder>(enumeration, name, member));
       }
     }
-    reject("'", spec.name, "' is a ", value.type()->annotation_str(), ", and the model takes a ",
-           declared->annotation_str(), " there");
+    reject("'", spec.name, "' has the type ", value.type()->annotation_str(),
+           ", and the model takes ", declared->annotation_str(), " there");
   }
 
   Value leaf(const c10::TypePtr& declared, const InputSpec& spec) {
@@ -231,12 +231,15 @@ class Binder {
   }
 
   Tensor input(const InputSpec& spec, const TensorType& type) {
-    return interface_.inputs.emplace_back(Port{spec.name, builder().addInput(type)}).tensor;
+    std::vector<Port>& inputs = interface_.inputs;
+    if (bound_ == inputs.size()) inputs.push_back({spec.name, builder().addInput(type)});
+    return inputs[bound_++].tensor;
   }
 
   Memory& memory_;
   IValues& ivalues_;
   Interface& interface_;
+  size_t bound_ = 0;
 };
 
 }  // namespace

@@ -39,13 +39,16 @@ int run(int argc, char** argv) {
                "Make NaN pass through pooling and ReLU-like operators");
   app.add_flag("--state-as-inputs", options.stateAsInputs,
                "Turn state that one call leaves for the next into extra inputs and outputs");
+  app.add_flag("--external-data", options.externalData,
+               "Put the weights in OUT.onnx.data, as is done anyway above 2 GiB");
   app.add_flag_callback(
-      "--list-ops",
-      [] {
-        jit2onnx::listOperators();
-        throw CLI::Success();
-      },
-      "List the operators that convert, and exit");
+         "--list-ops",
+         [] {
+           jit2onnx::listOperators();
+           throw CLI::Success();
+         },
+         "List the operators that convert, and exit")
+      ->trigger_on_parse();
   app.set_version_flag("--version", "jit2onnx " JIT2ONNX_VERSION);
   try {
     app.parse(argc, argv);
