@@ -1,4 +1,4 @@
-// Derivatives and integrals of sampled functions.
+// Differences and integrals of sampled functions.
 
 #include "symbolic/build/reduction_arguments.h"
 #include "symbolic/rule.h"
@@ -13,9 +13,28 @@ Tensor withoutFirst(Tensor x, int64_t axis) {
 
 Tensor withoutLast(Tensor x, int64_t axis) { return narrow(x, axis, 0, max(x.size(axis) - 1, 0)); }
 
-Tensor differences(Tensor x, int64_t axis) { return withoutFirst(x, axis) - withoutLast(x, axis); }
+Tensor differences(Tensor x, int64_t axis) {
+  const Tensor later = withoutFirst(x, axis);
+  const Tensor earlier = withoutLast(x, axis);
+  return x.dtype() == DType::Bool ? later ^ earlier : later - earlier;
+}
 
 Tensor toFloat(Tensor x) { return isFloating(x.dtype()) ? x : cast(x, DType::Float32); }
+
+Tensor diff(Call& call) {
+  call.ignore({"prepend", "append"});
+  Tensor x = call.tensor("self");
+  const int64_t axis = call.axis("dim", x.rank());
+  const int64_t order = call.integer("n");
+  if (order == 0) return x;
+  Tensors parts = {call.optionalTensor("prepend"), x, call.optionalTensor("append")};
+  std::erase_if(parts, [](Tensor part) { return !part; });
+  const DType dtype = commonType({parts});
+  for (Tensor& part : parts) part = cast(part, dtype);
+  x = concat(parts, axis);
+  for (int64_t i = 0; i < order && x.size(axis) != 0; ++i) x = differences(x, axis);
+  return x;
+}
 
 /// Twice the area of each trapezoid, given the sample points.
 Tensor doubledAreas(Tensor y, Tensor x, int64_t axis) {
@@ -104,6 +123,7 @@ Value gradient(Call& call) {
 }  // namespace
 
 void addCalculus(Registry& rules) {
+  rules.add("aten::diff", diff);
   rules.add("aten::trapezoid", trapezoid);
   rules.add("aten::trapz", trapezoid);
   rules.add("aten::cumulative_trapezoid", cumulativeTrapezoid);
