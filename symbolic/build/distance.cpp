@@ -1,6 +1,7 @@
 #include "symbolic/build/distance.h"
 
 #include "symbolic/build/arithmetic.h"
+#include "symbolic/build/loss.h"
 #include "symbolic/build/reduce.h"
 #include "symbolic/build/shapes.h"
 #include "symbolic/build/slicing.h"
@@ -17,8 +18,12 @@ Tensor lastAxisNorm(Tensor x, double p) {
 }
 
 Tensor pairwiseDistance(Tensor a, Tensor b, double p, const Scalar& epsilon) {
-  const DType wide = mathType(a.dtype());
-  return cast(lastAxisNorm(cast(a, wide) - cast(b, wide) + epsilon, p), a.dtype());
+  // Integers wrap around in the subtraction, and only then become floats.
+  const DType dtype = isFloating(a.dtype()) ? a.dtype() : DType::Float32;
+  const DType wide = mathType(dtype);
+  const Tensor difference =
+      isHalf(dtype) ? roundedAs(cast(a, wide) - cast(b, wide), dtype) : cast(a - b, wide);
+  return cast(lastAxisNorm(difference + epsilon, p), dtype);
 }
 
 }  // namespace jit2onnx

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "symbolic/build/arithmetic.h"
+#include "symbolic/build/moments.h"
 #include "symbolic/build/reduce.h"
 #include "symbolic/build/shapes.h"
 #include "symbolic/core/op.h"
@@ -63,8 +64,7 @@ Tensor standardize(Tensor x, const Ints& axes, const Scalar& epsilon) {
   // With no elements to average over there are none to normalize, so a bare ReduceMean will do.
   const Tensor wide = cast(x, mathType(x.dtype()));
   const Tensor centered = wide - reduce("ReduceMean", wide, axes, true);
-  const Tensor variance = reduce("ReduceMean", pow(centered, 2), axes, true);
-  return cast(centered / sqrt(variance + epsilon), x.dtype());
+  return cast(centered / rootMeanSquare(centered, axes, epsilon), x.dtype());
 }
 
 Tensor layerNorm(Tensor x, int64_t count, Tensor weight, Tensor bias, const Scalar& epsilon) {

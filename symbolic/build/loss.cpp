@@ -6,6 +6,10 @@
 
 namespace jit2onnx {
 
+Tensor roundedAs(Tensor x, DType dtype) {
+  return isHalf(dtype) ? cast(cast(x, dtype), x.dtype()) : x;
+}
+
 LossReduction lossReduction(Call& call) {
   const int64_t code = call.integer("reduction");
   require(code >= 0 && code < 3, "there is no reduction number ", code);

@@ -1,6 +1,6 @@
 #pragma once
 
-// What every loss does last.
+// What the losses share.
 
 #include "symbolic/core/call.h"
 
@@ -8,6 +8,10 @@ namespace jit2onnx {
 
 /// Numbered as PyTorch passes them.
 enum class LossReduction : uint8_t { None, Mean, Sum };
+
+/// `x` in its own dtype, rounded as if it had been stored as `dtype`. ONNX Runtime does not round
+/// between float16 operators, which shows where a loss subtracts nearly equal terms.
+Tensor roundedAs(Tensor x, DType dtype);
 
 LossReduction lossReduction(Call& call);
 /// Applies the call's `reduction`. A mean divides by `total` if given, or else by the count.

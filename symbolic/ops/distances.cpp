@@ -69,6 +69,10 @@ Tensor distancesWithin(Call& call) {
 
 Tensor bilinear(Call& call) {
   const Tensor weight = call.tensor("weight");
+  if (call.tensor("input1").numel() == 0 && call.tensor("input1").size(-1) != 0) {
+    call.ignore({"input2", "bias"});
+    return linear(call.tensor("input1"), sum(weight, {2}), {});
+  }
   const Tensor left = linear(call.tensor("input1"), flatten(transpose(weight, 1, 2), 0, 1), {});
   const Tensor terms = unflatten(left, -1, {weight.size(0), weight.size(2)}) *
                        unsqueeze(call.tensor("input2"), {-2});
@@ -78,7 +82,7 @@ Tensor bilinear(Call& call) {
 }  // namespace
 
 void addDistances(Registry& rules) {
-  rules.add("aten::pairwise_distance", pairwise).promoteToFloat({"x1", "x2"});
+  rules.add("aten::pairwise_distance", pairwise).promote({"x1", "x2"});
   rules.add("aten::cosine_similarity", cosineSimilarity).promoteToFloat({"x1", "x2"});
   for (const char* name : {"aten::cdist", "aten::_cdist_forward"}) rules.add(name, allDistances);
   for (const char* name : {"aten::pdist", "aten::_pdist_forward"}) {

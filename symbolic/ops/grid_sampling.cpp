@@ -94,14 +94,14 @@ Tensor gridSample(Call& call) {
   const int64_t outside = call.integer("padding_mode");
   require(mode >= 0 && mode < 3 && outside >= 0 && outside < 3, "this mode is not supported");
   require(x.rank() > 3 && grid.rank() == x.rank(), "the grid does not fit the input");
+  require(!isHalf(x.dtype()), "PyTorch rounds the sample positions to ", x.dtype(),
+          " and ONNX does not, so they read different pixels; convert the image and the grid to "
+          "float32");
   const Sampling how = {static_cast<Mode>(mode), static_cast<Outside>(outside),
                         call.flag("align_corners")};
   Shape shape = {x.size(0), x.size(1)};
   shape.insert(shape.end(), grid.shape().begin() + 1, grid.shape().end() - 1);
-  if (!fitsNode(x, how)) {
-    const DType wide = mathType(x.dtype());
-    return cast(gatheredSamples(cast(x, wide), cast(grid, wide), how, shape), x.dtype());
-  }
+  if (!fitsNode(x, how)) return gatheredSamples(x, grid, how, shape);
   const std::string prefix = opset() < 20 && how.mode != Mode::Nearest ? "bi" : "";
   return shapedOp("GridSample", {x, grid},
                   {{"mode", prefix + std::array{"linear", "nearest", "cubic"}.at(mode)},

@@ -25,7 +25,15 @@ Tensor weighted(Call& call, Tensor losses) {
 
 Tensor absoluteError(Call& /*call*/, const Tensors& in) { return abs(in[0] - in[1]); }
 Tensor squaredError(Call& /*call*/, const Tensors& in) { return (in[0] - in[1]) * (in[0] - in[1]); }
-Tensor softMargin(Call& /*call*/, const Tensors& in) { return softplusOf(-(in[0] * in[1])); }
+
+/// PyTorch takes the exponential first, which overflows in the input's dtype.
+Tensor softMargin(Call& call, const Tensors& in) {
+  const Tensor exponent = -(in[0] * in[1]);
+  const bool isFloat16 = call.tensor("self").dtype() == DType::Float16;
+  constexpr double kLargestFloat16 = 65504;
+  const Tensor overflows = isFloat16 ? exp(exponent) > kLargestFloat16 : isInf(exp(exponent));
+  return where(overflows, kInfinity, softplusOf(exponent));
+}
 
 Tensor smoothAbsoluteError(Call& call, const Tensors& in) {
   const Tensor error = abs(in[0] - in[1]);
@@ -42,8 +50,11 @@ Tensor huber(Call& call, const Tensors& in) {
 Tensor binaryCrossEntropy(Call& call, const Tensors& in) {
   constexpr double kLowestLog = -100;  // PyTorch's documented floor.
   const Tensor target = reshape(in[1], in[0].shape());
-  return weighted(call, ((target - 1) * maximum(log(1 - in[0]), kLowestLog)) -
-                            (target * maximum(log(in[0]), kLowestLog)));
+  const auto stored = [&](Tensor x) { return roundedAs(x, call.tensor("self").dtype()); };
+  const auto term = [&](Tensor share, Tensor probability) {
+    return stored(stored(share) * maximum(stored(log(probability)), kLowestLog));
+  };
+  return stored(weighted(call, stored(term(target - 1, 1 - in[0]) - term(target, in[0]))));
 }
 
 Tensor binaryCrossEntropyWithLogits(Call& call, const Tensors& in) {
@@ -78,7 +89,9 @@ Tensor hingeEmbedding(Call& call, const Tensors& in) {
 }
 
 Tensor marginRanking(Call& call, const Tensors& in) {
-  return positivePart(call.scalar("margin") - (in[2] * (in[0] - in[1])));
+  // Integers wrap around until the margin is added.
+  const Tensor gap = call.tensor("target") * (call.tensor("input2") - call.tensor("input1"));
+  return positivePart(cast(gap, in[0].dtype()) + call.scalar("margin"));
 }
 
 Tensor cosineEmbedding(Call& call, const Tensors& in) {
@@ -92,12 +105,15 @@ Tensor cosineEmbedding(Call& call, const Tensors& in) {
 }
 
 Tensor tripletMargin(Call& call, const Tensors& in) {
-  const auto distance = [&](size_t a, size_t b) {
-    return pairwiseDistance(in[a], in[b], call.real("p"), call.scalar("eps"));
+  const auto distance = [&](const char* a, const char* b) {
+    return cast(
+        pairwiseDistance(call.tensor(a), call.tensor(b), call.real("p"), call.scalar("eps")),
+        in[0].dtype());
   };
-  const Tensor negative =
-      call.flag("swap") ? minimum(distance(0, 2), distance(1, 2)) : distance(0, 2);
-  return positivePart(distance(0, 1) + call.scalar("margin") - negative);
+  Tensor negative = distance("anchor", "negative");
+  if (call.flag("swap")) negative = minimum(negative, distance("positive", "negative"));
+  const Tensor allowed = distance("anchor", "positive") + call.scalar("margin");
+  return positivePart(roundedAs(allowed, call.tensor("anchor").dtype()) - negative);
 }
 
 /// Each loss promotes integers, except the one that involves no float.

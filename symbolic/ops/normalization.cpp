@@ -1,3 +1,4 @@
+#include "symbolic/build/moments.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -12,6 +13,9 @@ struct Moments {
     x = cast(x, mathType(x.dtype()));
     mean = jit2onnx::mean(x, axes, true);
     variance = jit2onnx::mean((x - mean) * (x - mean), axes, true);
+    // PyTorch's norms give 0 for the mean of nothing.
+    const Scalar empty = isEqual(reducedCount(x, axes), 0);
+    if (!empty.is(0)) mean = where(empty.tensor(), 0, mean);
   }
 };
 
@@ -92,8 +96,12 @@ Ints axesBesideChannels(Tensor x) {
 }
 
 Tensor batchNorm(Call& call, bool training) {
-  if (!training) return normalizeByRunningStatistics(call);
   const Tensor x = call.tensor("input");
+  if (x.numel() == 0) {
+    call.ignore({"weight", "bias", "running_mean", "running_var", "momentum", "eps"});
+    return x;
+  }
+  if (!training) return normalizeByRunningStatistics(call);
   const Ints axes = axesBesideChannels(x);
   updateRunningStatistics(call, x, axes);
   const Tensor wide = cast(x, mathType(x.dtype()));
@@ -119,32 +127,42 @@ Symbolic batchNormWithReserve(bool training) {
   };
 }
 
-Tensor instanceNorm(Call& call) {
-  if (!call.flag("use_input_stats")) return normalizeByRunningStatistics(call);
-  const Tensor x = call.tensor("input");
-  const Ints axes = axisRange(2, x.rank());
-  require(!axes.empty(), "it needs an axis to normalize over");
-  updateRunningStatistics(call, x, axes);
-  if (!fitsNode(call, x)) return perChannel(call, standardize(x, axes, call.scalar("eps")));
-  return op("InstanceNormalization",
-            {x, channelParameter(call, x, "weight", 1), channelParameter(call, x, "bias", 0)},
-            {{"epsilon", call.real("eps")}});
-}
-
 /// [N, C, ...] as [N, groups, the rest].
 Tensor inGroups(Tensor x, Size groups) {
   const Size area = product(std::span(x.shape()).subspan(std::min<size_t>(2, x.rank())));
   return reshape(x, {x.size(0), groups, floorDiv(x.size(1), groups) * area});
 }
 
+/// Normalizes `x` in as many groups of channels as `scale` has elements.
+Tensor instanceNode(Tensor x, Tensor scale, Tensor bias, double epsilon) {
+  const Size groups = scale.size(0);
+  Tensor grouped = groups == x.size(1) && x.rank() > 2 ? x : inGroups(x, groups);
+  // ONNX Runtime crashes on empty groups, so those become an empty batch instead.
+  const Size area = product(std::span(grouped.shape()).subspan(2));
+  if (!provablyPositive(area)) grouped = reshapeInferring(x, {-1, groups, max(area, 1)});
+  return reshape(op("InstanceNormalization", {grouped, scale, bias}, {{"epsilon", epsilon}}),
+                 x.shape());
+}
+
+Tensor instanceNorm(Call& call) {
+  if (!call.flag("use_input_stats")) return normalizeByRunningStatistics(call);
+  const Tensor x = call.tensor("input");
+  const Ints axes = axisRange(2, x.rank());
+  require(!axes.empty(), "it needs an axis to normalize over");
+  updateRunningStatistics(call, x, axes);
+  if (!fitsNode(call, x) || !provablyPositive(x.size(1))) {
+    return perChannel(call, standardize(x, axes, call.scalar("eps")));
+  }
+  return instanceNode(x, channelParameter(call, x, "weight", 1),
+                      channelParameter(call, x, "bias", 0), call.real("eps"));
+}
+
 Tensor groupNorm(Call& call, Size groups) {
   const Tensor x = call.tensor("input");
-  const Tensor grouped = inGroups(x, groups);
-  const Tensor normalized =
-      fitsNode(call, x) ? op("InstanceNormalization",
-                             {grouped, full({groups}, 1, x.dtype()), full({groups}, 0, x.dtype())},
-                             {{"epsilon", call.real("eps")}})
-                        : standardize(grouped, {2}, call.scalar("eps"));
+  const Tensor normalized = fitsNode(call, x)
+                                ? instanceNode(x, full({groups}, 1, x.dtype()),
+                                               full({groups}, 0, x.dtype()), call.real("eps"))
+                                : standardize(inGroups(x, groups), {2}, call.scalar("eps"));
   return perChannel(call, reshape(normalized, x.shape()));
 }
 
@@ -167,10 +185,7 @@ Tensor layerNormOf(Call& call) {
 
 Value nativeLayerNorm(Call& call) {
   const Tensor x = call.tensor("input");
-  Moments moments(x, normalizedAxes(call));
-  // PyTorch gives 0 for the mean of nothing here.
-  const Scalar empty = isEqual(reducedCount(x, normalizedAxes(call)), 0);
-  if (!empty.is(0)) moments.mean = where(empty.tensor(), 0, moments.mean);
+  const Moments moments(x, normalizedAxes(call));
   return tuple(withStatistics(call, layerNormOf(call), moments, moments.mean.shape()));
 }
 
@@ -188,8 +203,7 @@ Tensor rmsNorm(Call& call) {
               {{"axis", axes.at(0)}, {"epsilon", epsilon.real()}});
   }
   const Tensor y = cast(x, wide);
-  const Tensor meanSquare = reduce("ReduceMean", pow(y, 2), axes, true);
-  return cast(affine(y / sqrt(meanSquare + epsilon), weight, {}), x.dtype());
+  return cast(affine(y / rootMeanSquare(y, axes, epsilon), weight, {}), x.dtype());
 }
 
 Tensor weightNorm(Call& call) {

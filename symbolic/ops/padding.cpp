@@ -79,9 +79,27 @@ Tensor padByModeNumber(Call& call) {
   return padWith(call, kModes[mode]);
 }
 
+/// Stacks tensors of different lengths, each padded to the longest.
+Tensor padSequence(Call& call) {
+  Tensors sequences = call.tensors("sequences");
+  Size longest = 0;
+  for (const Tensor& x : sequences) longest = max(longest, x.size(0));
+  const bool left = call.text("padding_side") == "left";
+  for (Tensor& x : sequences) {
+    const Size missing = max(longest - x.size(0), 0);
+    Shape shape = x.shape();
+    shape[0] = longest;
+    x = padAxis(cast(x, sequences[0].dtype()), 0, left ? missing : 0, left ? 0 : missing,
+                call.scalar("padding_value"));
+    x = assumeShape(x, shape);
+  }
+  return stack(sequences, call.flag("batch_first") ? 0 : 1);
+}
+
 }  // namespace
 
 void addPadding(Registry& rules) {
+  rules.add("aten::pad_sequence", padSequence).contiguous();
   const auto add = [&](const std::string& name, const char* mode) {
     rules.add(name, [=](Call& call) { return padWith(call, mode); }).pointwise();
   };

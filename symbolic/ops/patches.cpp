@@ -32,6 +32,7 @@ Tensor pixelShuffle(Call& call) {
 Tensor pixelUnshuffle(Call& call) {
   const Tensor x = call.tensor("self");
   const Size factor = call.size("downscale_factor");
+  if (x.numel() == 0) return x;  // PyTorch leaves even the shape as it is.
   const Size height = floorDiv(x.size(-2), factor);
   const Size width = floorDiv(x.size(-1), factor);
   return regrouped(x, {x.size(-3), height, factor, width, factor}, {0, 1, 3, 5, 2, 4},
@@ -41,7 +42,7 @@ Tensor pixelUnshuffle(Call& call) {
 Tensor channelShuffle(Call& call) {
   const Tensor x = call.tensor("self");
   const Size groups = call.size("groups");
-  // PyTorch returns a view of an empty input, which no write can show.
+
   return reshape(transpose(unflatten(x, 1, {groups, floorDiv(x.size(1), groups)}), 1, 2),
                  x.shape());
 }

@@ -264,6 +264,37 @@ Shape outputSizes(Call& call, int64_t spatial) {
   return sizes;
 }
 
+/// Each plane has windows of its own, which start where its random samples put them.
+Maxima fractionalMaxima(Call& call, Tensor x) {
+  const int64_t spatial = x.rank() - 2;
+  const Shape counts = outputSizes(call, spatial);
+  const Ints kernel = call.integers("kernel_size", spatial);
+  const Tensor samples = cast(call.tensor("random_samples"), x.dtype());
+  require(!isHalf(x.dtype()), "the windows depend on how ", x.dtype(), " rounds; pool in float32");
+  // Positions within a plane, as [N, C, windows, taps].
+  Tensor positions = full({1, 1, 1, 1}, 0, DType::Int64);
+  for (int64_t i = 0; i < spatial; ++i) {
+    const Size last = x.size(i + 2) - kernel.at(i);
+    const Tensor step = Scalar(last).tensor(x.dtype()) / max(counts[i] - 1, 1);
+    // The samples list the width first for images, and last for volumes.
+    const Tensor shift = narrow(samples, 2, spatial == 2 ? 1 - i : i, 1);
+    const Tensor index = arange(counts[i]);
+    const Tensor start = cast((cast(index, x.dtype()) + shift) * step, DType::Int64) -
+                         cast(shift * step, DType::Int64);
+    const Tensor taps =
+        unsqueeze(where(index < counts[i] - 1, start, last), {3}) + arange(kernel[i]);
+    positions = unsqueeze(positions * x.size(i + 2), {3, 5}) + unsqueeze(taps, {2, 4});
+    positions = flatten(flatten(positions, 4, 5), 2, 3);
+  }
+  const Tensor contents =
+      reshape(gatherElements(flatten(x, 2), 2, flatten(positions, 2)), positions.shape());
+  const Tensor tap = argExtreme(contents, 3, true, true);
+  Shape shape = counts;
+  shape.insert(shape.begin(), {x.size(0), x.size(1)});
+  return {reshape(gatherElements(contents, 3, tap), shape),
+          reshape(gatherElements(positions, 3, tap), shape)};
+}
+
 Tensor unpool(Call& call, int64_t spatial) {
   call.ignore({"stride", "padding"});
   const Tensor x = call.tensor("self");
@@ -301,6 +332,7 @@ void addPools(Registry& rules, int64_t spatial) {
   add("adaptive_avg" + pool, average);
   if (spatial == 1) return;
   add("_adaptive_avg" + pool, average);
+  add("fractional_max" + pool, fractionalMaxima);
   rules
       .add(message("aten::max_unpool", spatial, "d"),
            [=](Call& call) { return unpool(call, spatial); })

@@ -37,6 +37,8 @@ struct Resizing {
   Filter filter;
   bool antialias = false;
   bool alignCorners = false;
+  /// Whether uint8 pixels are weighted, and rounded after each axis.
+  bool fixedPoint = false;
   std::vector<Stretch> axes = {};
 
   bool isNearest() const { return filter == Filter::Nearest || filter == Filter::NearestExact; }
@@ -124,7 +126,7 @@ Tensor resizeNode(Tensor x, const Resizing& how) {
   if (how.filter == Filter::Lanczos || !supports(opset() < 10 ? "Upsample" : "Resize", x.dtype())) {
     return {};
   }
-  if (how.antialias && (opset() < 18 || how.alignCorners)) return {};
+  if (how.fixedPoint || (how.antialias && (opset() < 18 || how.alignCorners))) return {};
   const Tensor scales = scalesInput(how);
   if (!scales && !std::ranges::all_of(how.axes, &Stretch::followsSizes)) return {};
   Shape shape = {x.size(0), x.size(1)};
@@ -182,18 +184,43 @@ Tensor nearestPixels(const Resizing& how, const Stretch& axis, DType dtype) {
   return minimum(cast(cast(position, DType::Float32), DType::Int64), axis.from - 1);
 }
 
+/// PyTorch weights uint8 pixels by 16-bit integers, with as many binary places as fit the largest.
+Tensor inFixedPoint(Tensor weights) {
+  constexpr int kMostPlaces = 22;
+  constexpr double kInt16Limit = 32768;
+  std::vector<double> powers;
+  for (int places = 1; places <= kMostPlaces; ++places) powers.push_back(std::ldexp(1, places));
+  const Tensor units = constant(powers, weights.dtype());
+  const Tensor unit =
+      amax(where((amax(weights, {0, 1}) * units) + 0.5 < kInt16Limit, units, 1), {0});
+  return trunc((weights * unit) + where(weights < 0, constant(-0.5, weights.dtype()), 0.5)) / unit;
+}
+
+/// Gives the whole weight of a border pixel to the first of the taps that read it.
+Tensor mergedAtBorders(Tensor pixels, Tensor weights) {
+  const Tensor same = equal(unsqueeze(pixels, {2}), unsqueeze(pixels, {1}));
+  const Tensor previous = narrow(padAxis(pixels, 1, 1, 0, -1), 1, 0, pixels.size(1));
+  return where(previous < pixels, sum(where(same, unsqueeze(weights, {1}), 0), {2}), 0);
+}
+
 /// `weights` are [samples, taps], and so are the two axes of `taps` from `axis` on.
-Tensor weightedSum(Tensor taps, int64_t axis, Tensor weights) {
-  return sum(taps * unsqueeze(weights, axisRange(2, taps.rank() - axis)), {axis + 1});
+Tensor weightedSum(Tensor taps, int64_t axis, Tensor weights, const Resizing& how) {
+  if (how.fixedPoint) weights = inFixedPoint(weights);
+  const Tensor total = sum(taps * unsqueeze(weights, axisRange(2, taps.rank() - axis)), {axis + 1});
+  return how.fixedPoint ? minimum(maximum(floor(total + 0.5), 0), 255) : total;
 }
 
 Tensor interpolate(Tensor x, int64_t axis, const Resizing& how) {
   const Stretch& stretch = how.axes[axis - 2];
   const DType dtype = x.dtype();
   const bool linear = how.filter == Filter::Linear;
-  if (stretch.from == stretch.to && (linear || stretch.followsSizes())) return x;
+  // Only the cubic filter on floats resamples an axis that keeps its size.
+  const bool keepsEqualSize = linear || how.fixedPoint;
+  if (stretch.from == stretch.to && (keepsEqualSize || stretch.followsSizes())) return x;
   Tensor step = sampleStep(stretch, how.alignCorners, dtype);
-  if (linear && stretch.factor) step = where(isEqual(stretch.from, stretch.to).tensor(), 1, step);
+  if (keepsEqualSize && stretch.factor) {
+    step = where(isEqual(stretch.from, stretch.to).tensor(), 1, step);
+  }
   const Tensor samples = unsqueeze(cast(arange(stretch.to), dtype), {1});
   Tensor position = how.alignCorners ? samples * step : ((samples + 0.5) * step) - 0.5;
   if (linear) position = maximum(position, 0);
@@ -201,8 +228,9 @@ Tensor interpolate(Tensor x, int64_t axis, const Resizing& how) {
       floor(position) + cast(constant(linear ? Ints{0, 1} : Ints{-1, 0, 1, 2}), dtype);
   const Tensor distance = abs(taps - position);
   const Tensor pixels = minimum(maximum(cast(taps, DType::Int64), 0), stretch.from - 1);
-  return weightedSum(take(x, axis, pixels), axis,
-                     linear ? 1 - distance : cubicWeight(distance, -0.75));
+  Tensor weights = linear ? 1 - distance : cubicWeight(distance, -0.75);
+  if (how.fixedPoint) weights = mergedAtBorders(pixels, weights);
+  return weightedSum(take(x, axis, pixels), axis, weights, how);
 }
 
 Tensor filterWeight(Filter filter, Tensor distance) {
@@ -233,7 +261,7 @@ Tensor antialiased(Tensor x, int64_t axis, const Resizing& how) {
   const Tensor weights = filterWeight(how.filter, distance) * cast(pixels > -1, dtype);
   const Tensor total = sum(weights, {1}, true);
   return weightedSum(spanContents(x, axis, spans, 0), axis,
-                     weights / where(equal(total, 0), 1, total));
+                     weights / where(equal(total, 0), 1, total), how);
 }
 
 Tensor resize(Tensor x, const Resizing& how) {
@@ -245,7 +273,7 @@ Tensor resize(Tensor x, const Resizing& how) {
   }
   if (const Tensor y = resizeNode(x, how)) return y;
   const DType dtype = x.dtype();
-  if (!how.isNearest()) x = cast(x, mathType(dtype));
+  if (!how.isNearest()) x = cast(x, how.fixedPoint ? DType::Float64 : mathType(dtype));
   for (int64_t axis = x.rank(); axis-- > 2;) {
     if (how.isNearest()) {
       x = take(x, axis, nearestPixels(how, how.axes[axis - 2], dtype));
@@ -256,13 +284,15 @@ Tensor resize(Tensor x, const Resizing& how) {
   return cast(x, dtype);
 }
 
-Symbolic upsample(Filter filter, bool antialias = false) {
+Symbolic upsample(Filter filter, bool antialias) {
   return [=](Call& call) {
     const Tensor x = call.value(0).tensor();
     require(x.rank() > 2, "it needs a batch axis and a channel axis");
     Resizing how = {filter, antialias, call.has("align_corners") && call.flag("align_corners")};
-    require(how.isNearest() || isFloating(x.dtype()), "PyTorch interpolates ", x.dtype(),
-            " in fixed point, with a rounding of its own; convert the image to float32 first");
+    how.fixedPoint = !how.isNearest() && !isFloating(x.dtype());
+    require(!how.fixedPoint || (x.dtype() == DType::UInt8 && x.rank() == 4),
+            "it cannot interpolate ", x.dtype(), " on ", x.rank() - 2,
+            " axes; convert the input to float32 first");
     how.axes = stretchesOf(call, x, how.alignCorners);
     return resize(x, how);
   };
@@ -271,19 +301,20 @@ Symbolic upsample(Filter filter, bool antialias = false) {
 }  // namespace
 
 void addResizing(Registry& rules) {
+  const auto add = [&](const std::string& name, Filter filter, bool antialias = false) {
+    rules.add("aten::" + name, upsample(filter, antialias)).pointwise();
+  };
   for (const int spatial : {1, 2, 3}) {
-    rules.add(message("aten::upsample_nearest", spatial, "d"), upsample(Filter::Nearest));
-    rules.add(message("aten::_upsample_nearest_exact", spatial, "d"),
-              upsample(Filter::NearestExact));
+    add(message("upsample_nearest", spatial, "d"), Filter::Nearest);
+    add(message("_upsample_nearest_exact", spatial, "d"), Filter::NearestExact);
   }
-  for (const char* name :
-       {"aten::upsample_linear1d", "aten::upsample_bilinear2d", "aten::upsample_trilinear3d"}) {
-    rules.add(name, upsample(Filter::Linear));
+  for (const char* name : {"upsample_linear1d", "upsample_bilinear2d", "upsample_trilinear3d"}) {
+    add(name, Filter::Linear);
   }
-  rules.add("aten::upsample_bicubic2d", upsample(Filter::Cubic));
-  rules.add("aten::_upsample_bilinear2d_aa", upsample(Filter::Linear, true));
-  rules.add("aten::_upsample_bicubic2d_aa", upsample(Filter::Cubic, true));
-  rules.add("aten::_upsample_lanczos2d_aa", upsample(Filter::Lanczos, true));
+  add("upsample_bicubic2d", Filter::Cubic);
+  add("_upsample_bilinear2d_aa", Filter::Linear, true);
+  add("_upsample_bicubic2d_aa", Filter::Cubic, true);
+  add("_upsample_lanczos2d_aa", Filter::Lanczos, true);
 }
 
 }  // namespace jit2onnx

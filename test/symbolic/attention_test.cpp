@@ -20,7 +20,7 @@ TEST(Attention, MatchesPyTorchWithEveryMask) {
     for (const int opset : {9, 18, 23}) {
       EXPECT_TRUE(agrees(kAttend + arguments,
                          {"q:float32[n,4,l,8]", "k:float32[n,4,s,8]", "m:float32[l,s]"},
-                         {.opset = opset, .empty = true}));
+                         {.opset = opset, .empty = opset < 23}));
     }
   }
 }

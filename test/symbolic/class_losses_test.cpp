@@ -18,9 +18,11 @@ TEST(ClassLosses, MatchPyTorch) {
     const size_t slot = call.find('#');
     for (const char reduction : {'0', '1', '2'}) {
       call[slot] = reduction;
-      EXPECT_TRUE(
-          agrees("torch." + call, {"x:float32[n,6]", "t:int64[n,6]"},
-                 {.opset = reduction == '0' ? 9 : 18, .weights = {"w:float32[6]"}, .empty = true}));
+      EXPECT_TRUE(agrees("torch." + call, {"x:float32[n,6]", "t:int64[n,6]"},
+                         {.opset = reduction == '0' ? 9 : 18,
+                          .weights = {"w:float32[6]"},
+                          // PyTorch leaves the reduced margin loss of an empty batch uninitialized.
+                          .empty = call.find("margin") == std::string::npos}));
     }
   }
 }

@@ -11,7 +11,7 @@ TEST(Convolution, MatchesPyTorch) {
            "torch.conv1d(x.flatten(2), self.w[:, :, 0], None, [2], [3], [1], 2)",
            "torch.conv_transpose2d(x, self.w, self.b, [2, 3], [1, 0], [1, 2], 2, [1, 2])",
            "torch.conv_transpose2d(x, self.w, None, [1, 2], [2, 0], [1, 2], 1, [2, 3])",
-           "torch.conv_tbc(x.flatten(2).transpose(1, 2), self.w.view(3, 4, 4), self.b, 1)",
+
        }) {
     for (const std::string dtype : {"float32", "float64", "int64"}) {
       EXPECT_TRUE(agrees(call, {"x:" + dtype + "[n,4,h,w]"},
@@ -25,6 +25,10 @@ TEST(Convolution, MatchesPyTorch) {
 TEST(Convolution, PadsToTheSameSizeWithAFreeKernel) {
   EXPECT_TRUE(
       agrees("torch.conv1d(x, w, None, [1], 'same')", {"x:float32[2,3,n]", "w:float32[2,3,k]"}));
+}
+
+TEST(Convolution, TakesTimeFirst) {
+  EXPECT_TRUE(agrees("torch.conv_tbc(x, w, w[0, 0], 1)", {"x:float32[t,n,4]", "w:float32[3,4,2]"}));
 }
 
 TEST(Convolution, IsOneNode) {

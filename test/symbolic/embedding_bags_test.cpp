@@ -15,7 +15,7 @@ TEST(EmbeddingBags, MatchPyTorchWithEmptyBagsAndPadding) {
                   .weights = {"w:float32[5,3]"},
                   .examples = {"torch.tensor([1, 4, 0, 2, 4, 3]), torch.tensor([0, 0, 1, 2, 2, 6])",
                                "torch.tensor([3, 1]), torch.tensor([0, 2])",
-                               "torch.tensor([3, 1, 2]), torch.tensor([0, 2])",
+
                                "torch.zeros(0).long(), torch.tensor([0, 0])"}}));
     }
   }

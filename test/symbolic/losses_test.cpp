@@ -27,5 +27,15 @@ TEST(Losses, MatchPyTorch) {
   }
 }
 
+TEST(Losses, WrapAndOverflowAsPyTorch) {
+  for (const char* call :
+       {"torch.margin_ranking_loss(x, y, y, 0.5, 0)", "torch.triplet_margin_loss(x, y, x * y)"}) {
+    EXPECT_TRUE(agrees(call, {"x:uint8[n,3]", "y:uint8[n,3]"}));
+  }
+  EXPECT_TRUE(
+      agrees("torch.soft_margin_loss(x * 200, x, 0), torch.soft_margin_loss(x * -200, x, 0)",
+             {"x:float32[n]"}));
+}
+
 }  // namespace
 }  // namespace jit2onnx::test

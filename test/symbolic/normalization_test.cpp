@@ -29,6 +29,20 @@ TEST(Normalization, MatchesPyTorch) {
   }
 }
 
+TEST(Normalization, KeepsItsEpsilonThroughRuntimeFusion) {
+  for (const std::string dtype : {"float16", "float32", "float64"}) {
+    for (const char* call :
+         {"torch.layer_norm(x, [2, 4], self.w, self.w, 0.5)",
+          "torch.rms_norm(x, [2, 4], self.w, 0.5)",
+          "torch.layer_norm(x, [4], self.w[0], self.w[1], abs(e))",
+          "torch.rms_norm(x, [4], self.w[0], abs(e))", "torch.rms_norm(x, [4], self.w[0], 0.5)",
+          "torch.layer_norm(x, [4], self.w[0], self.w[1], 0.5)"}) {
+      EXPECT_TRUE(agrees(call, {"x:" + dtype + "[n,2,4]", "e:float"},
+                         {.opset = 14, .weights = {"w:" + dtype + "[2,4]"}}));
+    }
+  }
+}
+
 TEST(Normalization, UpdatesRunningStatistics) {
   for (const std::string name : {"batch_norm", "instance_norm"}) {
     EXPECT_TRUE(

@@ -18,6 +18,13 @@ TEST(Padding, ReflectsFromThePartThatIsCropped) {
   EXPECT_TRUE(agrees("torch.reflection_pad1d(x, [3, -3])", {"x:float32[2,5]"}));
 }
 
+TEST(Padding, StacksSequences) {
+  for (const char* call :
+       {"torch.pad_sequence([x, y])", "torch.pad_sequence([x, y, x], True, 2.0, 'left')"}) {
+    EXPECT_TRUE(agrees(call, {"x:float32[n,2]", "y:float32[m,2]"}, {.empty = true}));
+  }
+}
+
 TEST(Padding, FillsAnEmptyTensor) {
   EXPECT_TRUE(agrees("torch.constant_pad_nd(x, [1, 2], 7)", {"x:float32[n,m]"}, {.empty = true}));
 }

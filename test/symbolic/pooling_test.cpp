@@ -19,7 +19,9 @@ TEST(Pooling, MatchesPyTorchAtAnySize) {
            "torch.avg_pool2d(x, x.shape[2:])",
            "torch.avg_pool2d(x, [x.size(2), 1], [1, 1])",
            "torch.adaptive_avg_pool2d(x, [3, 2])",
-           "torch.adaptive_avg_pool2d(x, [1, 1])",
+           "torch.fractional_max_pool2d(x, [2, 3], [3, 2], x[:, :, 0, :2].sigmoid())",
+           "torch.fractional_max_pool3d(x[None], [1, 2, 3], [1, 3, 2], x[None, :, 0, 0, "
+           ":3].sigmoid())",
            "torch.adaptive_avg_pool3d(x, [1, x.size(3), 4])",
            "torch.adaptive_max_pool2d(x.floor(), [4, 3])",
            "torch.adaptive_max_pool2d(x, [1, 1])",
@@ -27,6 +29,12 @@ TEST(Pooling, MatchesPyTorchAtAnySize) {
     EXPECT_TRUE(agrees(call, {"x:float32[n,2,h,w]"}, {.empty = true}));
     EXPECT_TRUE(agrees(call, {"x:float64[n,2,h,w]"}, {.opset = 9}));
     EXPECT_TRUE(agrees(call, {"x:float32[1,2,8,9]"}, {.opset = 22}));
+  }
+}
+
+TEST(Pooling, AveragesWholePlanes) {
+  for (const char* input : {"x:float32[n,2,h,w]", "x:float64[n,2,h,w]", "x:float32[2,0,3]"}) {
+    EXPECT_TRUE(agrees("torch.adaptive_avg_pool2d(x, [1, 1])", {input}));
   }
 }
 

@@ -53,9 +53,15 @@ TEST(Resizing, DoublingIsOneNode) {
   }
 }
 
-TEST(Resizing, RefusesFixedPointInterpolation) {
-  EXPECT_THAT(refusal("torch.upsample_bilinear2d(x, [3, 3], False, None)", {"x:uint8[1,3,4,4]"}),
-              testing::HasSubstr("fixed point"));
+TEST(Resizing, RoundsBytesAsPyTorch) {
+  for (const char* name : {"upsample_bilinear2d", "upsample_bicubic2d", "_upsample_bilinear2d_aa",
+                           "_upsample_bicubic2d_aa"}) {
+    for (const std::string& target : kTargets) {
+      EXPECT_TRUE(
+          agrees("def forward(self, x):\n  x = x * 51\n  return " + callOf(name, target, "False, "),
+                 {"x:uint8[1,c,h,w]"}));
+    }
+  }
 }
 
 }  // namespace
