@@ -67,7 +67,9 @@ Value embeddingBag(Call& call) {
     result = mode == Mode::Sum ? bagSums(rows, bags) : bagSums(rows, bags) / maximum(counts, 1);
   }
   // The other three results serve the backward pass, and depend on which kernel PyTorch picks.
-  return tuple({cast(result, table.dtype()), {}, {}, {}});
+  // Unlike None, which would be dropped from the outputs, text is refused wherever it is used.
+  const Value unavailable = std::string("a result of embedding_bag other than the first");
+  return tuple({cast(result, table.dtype()), unavailable, unavailable, unavailable});
 }
 
 /// Shrinks the rows that `indices` name, where their norm is above `max_norm`.

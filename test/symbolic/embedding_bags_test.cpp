@@ -21,6 +21,10 @@ TEST(EmbeddingBags, MatchPyTorchWithEmptyBagsAndPadding) {
   }
 }
 
+TEST(EmbeddingBags, RefuseTheResultsMeantForTheBackwardPass) {
+  EXPECT_NE(refusal("torch.embedding_bag(w, ids, ids)", {"w:float32[5,3]", "ids:int64[2]"}), "");
+}
+
 TEST(EmbeddingBags, RenormalizingChangesOnlyTheNamedRows) {
   for (const std::string name : {"embedding_renorm_", "_no_grad_embedding_renorm_"}) {
     EXPECT_TRUE(agrees("def forward(self, w, ids):\n  table = w * 2\n  torch." + name +

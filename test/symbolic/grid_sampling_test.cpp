@@ -21,6 +21,15 @@ TEST(GridSampling, EveryModeMatchesPyTorch) {
   }
 }
 
+TEST(GridSampling, SamplesFarOutside) {
+  for (const char* modes : {"0, 0", "1, 0", "2, 0", "0, 1", "1, 1"}) {
+    for (const int opset : {11, 20}) {
+      EXPECT_TRUE(agrees("torch.grid_sampler(x, grid * 1e12, " + std::string(modes) + ", False)",
+                         {"x:float32[1,2,3,4]", "grid:float32[1,3,4,2]"}, {.opset = opset}));
+    }
+  }
+}
+
 TEST(GridSampling, RefusesHalfPrecision) {
   EXPECT_THAT(refusal("torch.grid_sampler(x, x, 0, 0, False)", {"x:float16[1,2,2,2]"}),
               testing::HasSubstr("float32"));
