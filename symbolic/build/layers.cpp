@@ -36,13 +36,27 @@ Tensor matmul(Tensor a, Tensor b) {
   if (b.rank() > 1) shape.push_back(b.size(-1));
   if (a.numel() == 0 || b.numel() == 0) return full(shape, 0, a.dtype());
   // It also mishandles a vector beside an empty operand.
-  if (!provablyPositive(a.numel()) || !provablyPositive(b.numel())) {
+  const bool doubles = a.dtype() == DType::Float64;
+  if (doubles || !provablyPositive(a.numel()) || !provablyPositive(b.numel())) {
     if (b.rank() == 1) return squeeze(matmul(a, unsqueeze(b, {1})), {-1});
     if (a.rank() == 1) return squeeze(matmul(unsqueeze(a, {0}), b), {-2});
   }
   if (b.rank() > 2) {
     a = expandedWhereBatchMayBeEmpty(a, batch);
     b = expandedWhereBatchMayBeEmpty(b, batch);
+    // When the inner size is 0, it takes the result's batch from the left operand alone.
+    if (!provablyPositive(a.size(-1)) && a.rank() >= b.rank() && batchOf(a) != batch) {
+      Shape whole = batch;
+      whole.insert(whole.end(), {a.size(-2), a.size(-1)});
+      a = expand(a, whole);
+    }
+  }
+  if (doubles) {
+    // ONNX Runtime 1.24 fuses a neighbouring Transpose into an operator that has no float64 kernel.
+    // An extra axis keeps the two apart.
+    const int64_t rank = std::ssize(shape) + 1;
+    shape.insert(shape.begin(), 1);
+    return squeeze(shapedOp("MatMul", {withRank(a, rank), withRank(b, rank)}, {}, shape), {0});
   }
   return shapedOp("MatMul", {a, b}, {}, shape);
 }

@@ -89,7 +89,7 @@ bool fitsNode(Tensor x, const Sampling& how) {
 
 Tensor gridSample(Call& call) {
   const Tensor x = call.tensor("input");
-  const Tensor grid = call.tensor("grid");
+  Tensor grid = call.tensor("grid");
   const int64_t mode = call.integer("interpolation_mode");
   const int64_t outside = call.integer("padding_mode");
   require(mode >= 0 && mode < 3 && outside >= 0 && outside < 3, "this mode is not supported");
@@ -102,6 +102,9 @@ Tensor gridSample(Call& call) {
   Shape shape = {x.size(0), x.size(1)};
   shape.insert(shape.end(), grid.shape().begin() + 1, grid.shape().end() - 1);
   if (!fitsNode(x, how)) return gatheredSamples(x, grid, how, shape);
+  // ONNX Runtime weights the pixels before it clamps them, and loses the weights far outside.
+  if (how.outside == Outside::Border && how.mode == Mode::Linear)
+    grid = minimum(maximum(grid, -1), 1);
   const std::string prefix = opset() < 20 && how.mode != Mode::Nearest ? "bi" : "";
   return shapedOp("GridSample", {x, grid},
                   {{"mode", prefix + std::array{"linear", "nearest", "cubic"}.at(mode)},

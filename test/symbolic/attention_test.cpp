@@ -25,6 +25,15 @@ TEST(Attention, MatchesPyTorchWithEveryMask) {
   }
 }
 
+TEST(Attention, TakesEveryFloatingType) {
+  for (const std::string dtype : {"float16", "float64"}) {
+    for (const int opset : {14, 23}) {
+      EXPECT_TRUE(agrees(kAttend + "(q, q, q, m)", {"q:" + dtype + "[n,2,l,4]", "m:bool[l,l]"},
+                         {.opset = opset}));
+    }
+  }
+}
+
 TEST(Attention, IsOneNodeWhereTheOpsetHasIt) {
   EXPECT_EQ(
       operators(kAttend + "(q, q, q, None, 0.0, True)", {"q:float32[n,4,l,8]"}, {.opset = 23}),
