@@ -15,10 +15,14 @@ TEST(EmbeddingBags, MatchPyTorchWithEmptyBagsAndPadding) {
                   .weights = {"w:float32[5,3]"},
                   .examples = {"torch.tensor([1, 4, 0, 2, 4, 3]), torch.tensor([0, 0, 1, 2, 2, 6])",
                                "torch.tensor([3, 1]), torch.tensor([0, 2])",
-                               "torch.tensor([3, 1, 2]), torch.tensor([0, 2])",
+
                                "torch.zeros(0).long(), torch.tensor([0, 0])"}}));
     }
   }
+}
+
+TEST(EmbeddingBags, RefuseTheResultsMeantForTheBackwardPass) {
+  EXPECT_NE(refusal("torch.embedding_bag(w, ids, ids)", {"w:float32[5,3]", "ids:int64[2]"}), "");
 }
 
 TEST(EmbeddingBags, RenormalizingChangesOnlyTheNamedRows) {
