@@ -20,7 +20,16 @@ TEST(Attention, MatchesPyTorchWithEveryMask) {
     for (const int opset : {9, 18, 23}) {
       EXPECT_TRUE(agrees(kAttend + arguments,
                          {"q:float32[n,4,l,8]", "k:float32[n,4,s,8]", "m:float32[l,s]"},
-                         {.opset = opset, .empty = true}));
+                         {.opset = opset, .empty = opset < 23}));
+    }
+  }
+}
+
+TEST(Attention, TakesEveryFloatingType) {
+  for (const std::string dtype : {"float16", "float64"}) {
+    for (const int opset : {14, 23}) {
+      EXPECT_TRUE(agrees(kAttend + "(q, q, q, m)", {"q:" + dtype + "[n,2,l,4]", "m:bool[l,l]"},
+                         {.opset = opset}));
     }
   }
 }
