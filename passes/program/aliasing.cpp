@@ -6,6 +6,7 @@
 #include "symbolic/build/shapes.h"
 #include "symbolic/build/sizes.h"
 #include "symbolic/build/slicing.h"
+#include "symbolic/core/graph.h"
 #include "symbolic/core/promotion.h"
 
 namespace jit2onnx {
@@ -174,9 +175,18 @@ class Placer {
   Memory& memory_;
 };
 
+/// A tensor that enters or leaves a branch or loop keeps its layout, but not where it starts.
+bool crossedControlFlow(const Cell& cell) {
+  if (!cell.inputName.empty() || cell.firstContent.isConstant()) return false;
+  const Node* producer = cell.firstContent.info().producer;
+  return producer == nullptr || !producer->blocks.empty();
+}
+
 /// Otherwise the cell may be the middle of a larger storage, as a weight or `x[1:].contiguous()`
 /// can.
-bool isWholeStorage(const Cell& cell) { return cell.links.empty() && cell.born > 0; }
+bool isWholeStorage(const Cell& cell) {
+  return cell.links.empty() && cell.born > 0 && !crossedControlFlow(cell);
+}
 
 Tensor positionsOf(const TensorRef& tensor) {
   return replay(tensor.place, positionsIn(tensor.place.cell->firstContent.shape()));
@@ -184,9 +194,11 @@ Tensor positionsOf(const TensorRef& tensor) {
 
 /// Where in its cell the tensor's first element lies.
 Size offsetOf(const TensorRef& tensor) {
-  if (tensor.layout == Layout::Contiguous) return 0;
+  const Cell& cell = *tensor.place.cell;
+  if (tensor.place.views.empty()) return 0;
+  if (tensor.layout == Layout::Contiguous && !crossedControlFlow(cell)) return 0;
   // An empty view has no first element to look for. That is harmless if the cell is empty too.
-  const Shape& whole = tensor.place.cell->firstContent.shape();
+  const Shape& whole = cell.firstContent.shape();
   for (const Size& size : tensor.value.shape()) {
     require(provablyPositive(size) || std::ranges::count(whole, size) > 0,
             "the offset of a view that may be empty is not known; clone() the view first");

@@ -99,6 +99,8 @@ Tensor maskedPut(Tensor x, const Tensors& indices, Tensor values, bool accumulat
 
 Tensor take(Tensor x, int64_t axis, Tensor index) {
   if (x.hasRank() || axis < 0) axis = wrapAxis(axis, x.rank());
+  // ONNX Runtime's optimizer can give an empty index another shape, by dropping an empty addend.
+  if (index.hasRank() && index.numel() == 0) index = full(index.shape(), 0, DType::Int64);
   return op("Gather", {x, index}, {{"axis", axis}});
 }
 

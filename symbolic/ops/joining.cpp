@@ -87,7 +87,7 @@ Tensor blockDiagonal(Call& call) {
   }
   Tensors bands;
   Size left = 0;
-  for (const Tensor& block : inCommonType(blocks)) {
+  for (const Tensor& block : blocks) {
     bands.push_back(padAxis(block, 1, left, width - left - block.size(1)));
     left = left + block.size(1);
   }
@@ -107,7 +107,7 @@ void addJoining(Registry& rules) {
   rules.add("aten::dstack", stacking(atLeastRank<3>, 2)).pointwise();
   rules.add("aten::column_stack", stacking(asColumn, 1)).pointwise();
   rules.add("aten::_chunk_cat", chunkCat).pointwise();
-  rules.add("aten::block_diag", blockDiagonal).contiguous();
+  rules.add("aten::block_diag", blockDiagonal).promote({"tensors"}).contiguous();
 }
 
 }  // namespace jit2onnx

@@ -99,7 +99,7 @@ Tensor randomInRange(Call& call, const Shape& shape, DType /*dtype*/) {
 /// The positions of the `count` largest keys on the last axis.
 Tensor positionsOfLargest(Tensor keys, Size count) {
   Shape shape = keys.shape();
-  shape.back() = count;
+  shape.at(shape.size() - 1) = count;
   if (product(shape) == 0) return full(shape, 0, DType::Int64);
   const TensorType::Dims dims(shape.begin(), shape.end());
   if (opset() >= 10) return multiOp("TopK", {keys, toTensor(Shape{count})}, {}, 2, {dims, dims})[1];

@@ -5,7 +5,7 @@ namespace {
 
 TEST(Factories, TakeRunTimeSizesAndValues) {
   expectAllAgree({"torch.zeros(x.size())", "torch.full([x.size(0), 2], k)", "x.new_ones([k * k])",
-                  "torch.full_like(x, k, dtype=torch.int32)", "torch.tensor([[k, 1], [2, k]])",
+                  "torch.full_like(x.int(), k)", "torch.tensor([[k, 1], [2, k]])",
                   "x.clone().fill_(x.sum())", "torch.empty_strided([x.size(0)], [2]).zero_()"},
                  {"x:float32[n,m]", "k:int"});
 }

@@ -35,9 +35,11 @@ TEST(Indexing, FindsPositions) {
 }
 
 TEST(Indexing, MaskedEntriesMayBeOutOfRange) {
-  expectAllAgree({"torch._unsafe_masked_index(x, (i >= 0) & (i < x.size(0)), [i], 9.0)",
-                  "torch._unsafe_masked_index_put_accumulate(x, (i >= 0) & (i < x.size(0)), [i], "
-                  "i.float())"},
+  const std::string start =
+      "def forward(self, x, i):\n  indices: List[Optional[Tensor]] = [i]\n"
+      "  mask = (i >= 0) * (i < x.size(0))\n  return ";
+  expectAllAgree({start + "torch._unsafe_masked_index(x, mask, indices, 9.0)",
+                  start + "torch._unsafe_masked_index_put_accumulate(x, mask, indices, i.float())"},
                  {"x:float32[n]", "i:int64[k]"});
 }
 

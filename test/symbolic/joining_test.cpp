@@ -11,7 +11,7 @@ TEST(Joining, FollowsFreeAxes) {
                  {"x:float32[n,m]"});
 }
 
-TEST(Joining, APartThatWasZeroDimensionalCountsInPromotion) {
+TEST(Joining, PromotesZeroDimensionalPartsAsPyTorchDoes) {
   expectAllAgree({"torch.hstack([x, y])", "torch.block_diag([x, y])", "torch.kron(x, y)"},
                  {"x:float32[n]", "y:float64[]"});
 }
@@ -19,7 +19,7 @@ TEST(Joining, APartThatWasZeroDimensionalCountsInPromotion) {
 TEST(Joining, TakesAListOfRunTimeLength) {
   expectAllAgree(
       {"torch.vstack(x.unbind(0))", "torch.hstack(x.unbind(0))", "torch.column_stack(x.unbind(1))"},
-      {"x:float32[n,m]"}, {13});
+      {"x:float32[n,m]"}, {14});
 }
 
 }  // namespace

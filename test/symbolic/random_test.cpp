@@ -19,7 +19,7 @@ TEST(Random, HasPyTorchsMoments) {
   const std::vector<Case> cases = {
       {"torch.rand(20000)", 0.5, 0.2887},
       {"torch.rand_like(x.half())", 0.5, 0.2887},
-      {"torch.randn(x.size(), dtype=torch.float64)", 0, 1},
+      {"torch.randn(x.size(), dtype=x.double().dtype)", 0, 1},
       {"torch.randn_like(x) - torch.randn_like(x)", 0, 1.414},
       {"torch.randint(-2, 3, x.size())", 0, 1.414},
       {"torch.randint_like(x, 2)", 0.5, 0.5},
@@ -60,7 +60,7 @@ TEST(Random, HasPyTorchsMoments) {
 TEST(Random, HasPyTorchsShapesAndDtypes) {
   expectAllAgree(
       {"torch.rand([]) * 0", "torch.rand_like(x.half()).floor()",
-       "torch.randn_like(x, dtype=torch.float64) * 0", "torch.randint(3, 4, x.size())",
+       "torch.randn_like(x.double()) * 0", "torch.randint(3, 4, x.size())",
        "torch.normal(x, torch.zeros(2, 1, 1))", "torch.bernoulli((x > 0).double())",
        "torch.multinomial(x.abs(), 2) * 0", "torch.multinomial(x.abs(), 5, True) * 0",
        "torch.multinomial(x.abs().sum(0) + 1, 4, True) * 0", "torch.dropout(x, 1.0, True)"},

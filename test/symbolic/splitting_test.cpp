@@ -21,7 +21,7 @@ TEST(Splitting, IntoARunTimeNumberOfPieces) {
     expectAllAgree({"torch.cat(x.split(2)[::-1])", "len(x.chunk(4))", "x.chunk(3, 1)[-1]",
                     "torch.stack(x.unbind(0), 1)", "x.tensor_split(x.size(1) + 1)[0]",
                     "x.tensor_split(torch.arange(x.size(1)))[-1]"},
-                   {input}, {13});
+                   {input}, {14});
   }
 }
 

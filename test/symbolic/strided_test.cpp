@@ -19,6 +19,16 @@ TEST(Strided, AnswersQuestionsOfLayout) {
   expectAllAgree({"x[1:, 2].storage_offset()"}, {"x:float32[3,4]"});
 }
 
+TEST(Strided, DoesNotLoseTheOffsetAcrossABranch) {
+  const std::string start =
+      "def forward(self, x, c: bool):\n"
+      "  y = (x * 2)[1:].contiguous() if c else (x * 3)[:2].contiguous()\n  return ";
+  const Strings inputs = {"x:float32[3,4]", "c:bool"};
+  expectAllAgree({start + "y.as_strided([2], [3])"}, inputs, {18},
+                 {"torch.rand(3, 4), True", "torch.rand(3, 4), False"});
+  EXPECT_THAT(refusal(start + "y.as_strided([2], [3], 0)", inputs), testing::HasSubstr("outside"));
+}
+
 TEST(Strided, RefusesWhereTheStorageIsNotKnown) {
   for (const char* call :
        {"(x.t() * 2).as_strided([2], [1])", "x[1:].contiguous().as_strided([2], [1], 0)",
