@@ -17,7 +17,9 @@ Tensor tiled(Tensor x, Shape counts) {
 /// Each of 0, 1, 2, ... as many times as `counts` says.
 Tensor repeatedIndices(Call& call, Tensor counts) {
   counts = cast(counts, DType::Int64);
-  const Size total = call.has("output_size") ? call.size("output_size") : toSize(sum(counts, {0}));
+  // With no counts, PyTorch ignores `output_size`.
+  const Size total = call.has("output_size") ? call.size("output_size") * min(counts.size(0), 1)
+                                             : toSize(sum(counts, {0}));
   // Leaving out the zero counts gives every run a start of its own.
   const Tensor present = squeeze(nonzeroCoordinates(counts), {0});
   const Tensor lengths = take(counts, 0, present);
@@ -46,7 +48,7 @@ Tensor repeatInterleave(Call& call) {
 
 Tensor rollAxis(Tensor x, int64_t axis, Size shift) {
   const Size size = x.size(axis);
-  const Size cut = size - floorMod(shift, max(size, 1));
+  const Size cut = floorMod(size - shift, max(size, 1));
   return assumeShape(concat({narrow(x, axis, cut, size - cut), narrow(x, axis, 0, cut)}, axis),
                      x.shape());
 }
