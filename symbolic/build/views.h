@@ -9,8 +9,8 @@ namespace jit2onnx {
 /// Registers the view `name` and its twin `name_copy`. Returns the view's rule, to be tagged.
 Rule& addViewAndCopy(Registry& rules, const std::string& name, const Symbolic& symbolic);
 
-/// Passes on a view of `self`. One that is all of `self` is marked as such, so that it is still
-/// known to be contiguous.
+/// Passes on a view that keeps the order of the elements of `self`. One that is all of `self` is
+/// marked as such, so that it is still known to be contiguous.
 Tensor viewOfSelf(Call& call, Tensor view);
 
 /// `torch.atleast_1d`, `atleast_2d` and `atleast_3d`.

@@ -171,7 +171,9 @@ Ints moved(Call& call, int64_t rank) {
 void addPermutations(Registry& rules) {
   const auto add = [&](const char* name, Order order, bool hasCopy = false) {
     const Symbolic forward = [=](Call& call) {
-      return viewOfSelf(call, permute(self(call), order(call, self(call).rank())));
+      const Ints axes = order(call, self(call).rank());
+      if (axes == allAxes(self(call))) call.aliases(Aliasing::Reshaped);
+      return permute(self(call), axes);
     };
     (hasCopy ? addViewAndCopy(rules, name, forward) : rules.add(name, forward))
         .aliases(Aliasing::ReorderedView, [=](Call& call, Tensor updated) {

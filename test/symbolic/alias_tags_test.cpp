@@ -37,6 +37,12 @@ TEST(AliasTags, Permutations) {
                   "y.swapdims(1, 2)", "y.movedim(0, 2)", "y.moveaxis([0, 1], [2, 0])"});
 }
 
+TEST(AliasTags, TheTransposeOfASymmetricConstantIsStillATranspose) {
+  EXPECT_TRUE(
+      agrees("def forward(self, x):\n  y = torch.zeros(3, 3)\n  y.t()[0].copy_(x)\n  return y",
+             {"x:float32[3]"}));
+}
+
 TEST(AliasTags, Parts) {
   expectFollowed("x * 2", {"y[:]", "y[:, 1:]", "y[:, :, 1::2]", "y[:, -2]", "y.narrow(2, -4, 3)",
                            "y.diagonal(1, 1, 2)", "torch.linalg_diagonal(y)", "y.unfold(2, 2, 3)",
