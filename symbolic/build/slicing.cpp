@@ -21,13 +21,17 @@ Shape withSize(Tensor x, int64_t axis, Size size) {
 /// Before opset 10, Slice takes only fixed bounds, and no step.
 Tensor emitSlice(Tensor x, int64_t axis, Size start, Size end, Size step, Size length) {
   const Shape shape = withSize(x, axis, length);
-  if (opset() >= 10) {
+  // At opset 10, ONNX infers that a free axis sliced at constant bounds keeps its size, and ONNX
+  // Runtime plans its buffers by that. An end that is computed from the size stops the inference.
+  const bool misleads = opset() == 10 && !x.size(axis).known() && length != x.size(axis);
+  if (misleads) end = clampBound(end, x.size(axis));
+  if (opset() >= 10 && !(misleads && end.known())) {
     const Tensor steps = step == 1 ? Tensor() : toTensor(Shape{step});
     return shapedOp("Slice",
                     {x, toTensor(Shape{start}), toTensor(Shape{end}), constant(Ints{axis}), steps},
                     {}, shape);
   }
-  if (start.known() && end.known() && step == 1) {
+  if (opset() < 10 && start.known() && end.known() && step == 1) {
     return shapedOp(
         "Slice", {x},
         {{"starts", Ints{start.value()}}, {"ends", Ints{end.value()}}, {"axes", Ints{axis}}},

@@ -11,6 +11,12 @@ TEST(Slices, FollowFreeAxes) {
       {"x:float32[n,m]"});
 }
 
+TEST(Slices, OfOneFreeAxisGetBuffersOfTheirOwnSizeAtOpset10) {
+  expectAllAgree({"torch.cat([(x[1:2] - x[:1]).exp(), (x[2:] - x[:-2]).exp(), -x[-1:].exp()])",
+                  "torch.cat([x[:0], (x.exp().sin()[1:].exp() + 1).sin(), x[::2].exp().sin()])"},
+                 {"x:float32[n,m]"}, {10});
+}
+
 TEST(Slices, TakeRunTimeBounds) {
   expectAllAgree({"x[a:b]", "x[a::max(b, 1)]", "x.slice_scatter(-x[a:b], 0, a, b)"},
                  {"x:int64[n]", "a:int", "b:int"}, {9, 10, 18});
