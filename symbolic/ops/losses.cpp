@@ -82,8 +82,13 @@ Tensor poisson(Call& call, const Tensors& in) {
   return loss + where(target > 1, stirling, 0);
 }
 
+/// The target, in the dtype in which PyTorch compares it with 1 and -1. In uint8, -1 is 255.
+Tensor labels(Call& call) {
+  return asTensor(call.tensor("target"), commonType(Values{call.tensor("target"), -1}));
+}
+
 Tensor hingeEmbedding(Call& call, const Tensors& in) {
-  const Tensor target = cast(call.tensor("target"), in[0].dtype());
+  const Tensor target = labels(call);
   return where(notEqual(target, 1), positivePart(call.scalar("margin") - in[0]), 0) +
          where(notEqual(target, -1), in[0], 0);
 }
@@ -96,10 +101,13 @@ Tensor marginRanking(Call& call, const Tensors& in) {
 
 Tensor cosineEmbedding(Call& call, const Tensors& in) {
   constexpr double kEpsilon = 1e-12;  // What PyTorch adds to each squared norm.
-  const auto dot = [](Tensor a, Tensor b) { return sum(a * b, {-1}); };
-  const Tensor cosine =
-      dot(in[0], in[1]) / sqrt((dot(in[0], in[0]) + kEpsilon) * (dot(in[1], in[1]) + kEpsilon));
-  const Tensor target = cast(call.tensor("target"), cosine.dtype());
+  const bool floating = isFloating(call.tensor("input1").dtype());
+  const Tensor a = floating ? in[0] : call.tensor("input1");
+  const Tensor b = floating ? in[1] : call.tensor("input2");
+  // Products of integers wrap around before they are summed.
+  const auto dot = [&](Tensor x, Tensor y) { return sum(cast(x * y, in[0].dtype()), {-1}); };
+  const Tensor cosine = dot(a, b) / sqrt((dot(a, a) + kEpsilon) * (dot(b, b) + kEpsilon));
+  const Tensor target = labels(call);
   return where(equal(target, 1), 1 - cosine, 0) +
          where(equal(target, -1), positivePart(cosine - call.scalar("margin")), 0);
 }

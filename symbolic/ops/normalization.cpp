@@ -19,13 +19,17 @@ struct Moments {
   }
 };
 
-/// The `native_` forms also give the mean and the reciprocal standard deviation. For a half input
-/// those are float32 if the parameters are.
-Values withStatistics(Call& call, Tensor y, const Moments& moments, const Shape& shape) {
-  DType dtype = y.dtype();
+/// For a half input, statistics are float32 if the parameters are.
+DType statisticsType(Call& call) {
   for (const char* name : {"weight", "bias", "running_mean"}) {
-    if (call.has(name)) dtype = call.tensor(name).dtype();
+    if (call.has(name)) return call.tensor(name).dtype();
   }
+  return call.tensor("input").dtype();
+}
+
+/// The `native_` forms also give the mean and the reciprocal standard deviation.
+Values withStatistics(Call& call, Tensor y, const Moments& moments, const Shape& shape) {
+  const DType dtype = statisticsType(call);
   const Tensor inverseDeviation = 1 / sqrt(moments.variance + call.scalar("eps"));
   return {y, cast(reshape(moments.mean, shape), dtype),
           cast(reshape(inverseDeviation, shape), dtype)};
@@ -107,7 +111,9 @@ Tensor batchNorm(Call& call, bool training) {
   const Tensor wide = cast(x, mathType(x.dtype()));
   const Moments moments(x, axes);
   const Tensor scale = 1 / sqrt(moments.variance + call.scalar("eps"));
-  return cast(perChannel(call, (wide - moments.mean) * scale), x.dtype());
+  // PyTorch subtracts the mean as it has stored it, which matters where a half input varies little.
+  const Tensor stored = cast(cast(moments.mean, statisticsType(call)), wide.dtype());
+  return cast(perChannel(call, (wide - stored) * scale), x.dtype());
 }
 
 Values nativeBatchNorm(Call& call, bool training) {

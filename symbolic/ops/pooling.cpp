@@ -157,7 +157,7 @@ Maxima gatheredMaxima(Tensor x, const AllSpans& all) {
   return {x, indices};
 }
 
-/// ONNX Runtime's pools skip NaN, and give the lowest finite number for minus infinity.
+/// ONNX Runtime's pools skip NaN, and can turn minus infinity into a finite number.
 Tensor guardedMaximum(Tensor x, const std::function<Tensor(Tensor)>& pool) {
   if (!nanGuards()) return pool(x);
   const Tensor kind = pool(where(isNaN(x), 2, cast(x > -kInfinity, x.dtype())));

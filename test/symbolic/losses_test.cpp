@@ -29,7 +29,8 @@ TEST(Losses, MatchPyTorch) {
 
 TEST(Losses, WrapAndOverflowAsPyTorch) {
   for (const char* call :
-       {"torch.margin_ranking_loss(x, y, y, 0.5, 0)", "torch.triplet_margin_loss(x, y, x * y)"}) {
+       {"torch.margin_ranking_loss(x, y, y, 0.5, 0)", "torch.triplet_margin_loss(x, y, x * y)",
+        "torch.cosine_embedding_loss(x * 9, y * 9, torch.ones(1))"}) {
     EXPECT_TRUE(agrees(call, {"x:uint8[n,3]", "y:uint8[n,3]"}));
   }
   EXPECT_TRUE(
