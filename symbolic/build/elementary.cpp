@@ -151,6 +151,11 @@ Tensor log1p(Tensor x) {
   return where(equal(sum, 1) | equal(x, kInfinity), x, log(sum) * (x / (sum - 1)));
 }
 
+Tensor sigmoid(Tensor x) {
+  // ONNX Runtime fuses `x * Sigmoid(x)` into an operator that it then cannot run on float64.
+  return x.dtype() == DType::Float64 ? op("Reciprocal", {exp(-x) + 1}) : op("Sigmoid", {x});
+}
+
 Tensor softplus(Tensor x) {
   if (supports("Softplus", x.dtype())) return op("Softplus", {x});
   return maximum(x, 0) + log1p(exp(-abs(x)));

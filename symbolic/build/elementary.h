@@ -25,6 +25,7 @@ Tensor atanh(Tensor x);
 
 Tensor expm1(Tensor x);
 Tensor log1p(Tensor x);
+Tensor sigmoid(Tensor x);
 /// `log(1 + exp(x))`, without overflow.
 Tensor softplus(Tensor x);
 /// `sqrt(x * x + y * y)`, without overflow.

@@ -130,7 +130,7 @@ Tensor glu(Call& call) {
   const int64_t axis = call.axis("dim", x.rank());
   const Size half = floorDiv(x.size(axis), 2);
   const Tensors halves = split(x, axis, {half, half});
-  return halves[0] * op("Sigmoid", {halves[1]});
+  return halves[0] * math::sigmoid(halves[1]);
 }
 
 Tensor softmaxInput(Call& call) {
@@ -173,7 +173,7 @@ void addActivations(Registry& rules) {
   add("selu", selu);
   add("celu", celu);
   add("gelu", geluOfEitherKind);
-  add("silu", [](Call& call) { return self(call) * op("Sigmoid", {self(call)}); });
+  add("silu", [](Call& call) { return self(call) * math::sigmoid(self(call)); });
   add("mish", mish);
   add("softplus", softplus);
   add("log_sigmoid", [](Call& call) { return -math::softplus(-self(call)); });

@@ -12,7 +12,7 @@ bool asksForLayout(Call& call) {
 
 /// PyTorch returns the tensor itself if there is nothing to change.
 Tensor converted(Call& call, Tensor x, DType dtype) {
-  const bool copies = dtype != x.dtype() || (call.has("copy") && call.flag("copy"));
+  const bool copies = (call.has("copy") && call.flag("copy")) || dtype != x.dtype();
   call.aliases(copies ? Aliasing::Fresh
                       : (asksForLayout(call) ? Aliasing::Unknown : Aliasing::Self));
   return cast(x, dtype);

@@ -141,21 +141,40 @@ Tensor upperFraction(Tensor a, Tensor x) {
       })[0];
 }
 
+/// Above this `a`, the series and the fraction would take many hundreds of steps.
+constexpr double kLargeShape = 1e4;
+
+/// The leading terms of Temme's uniform expansion for a large `a`.
+Tensor uniformExpansion(Tensor a, Tensor x, bool upper) {
+  const Tensor excess = (x - a) / a;
+  // Beyond 1, the result has long since reached its limit.
+  const Tensor distance = minimum(sqrt(abs(excess - math::log1p(excess)) * 2), 1);
+  const Tensor eta = math::negatedWhere(x < a, distance);
+  const Tensor series = (eta * ((1.0 / 12) - (eta * (2.0 / 135)))) - (1.0 / 3) - (1 / (a * 540));
+  const Tensor z = eta * sqrt(a / 2);
+  const Tensor correction = exp(-(z * z)) / sqrt(a * (2 * pi)) * series;
+  return upper ? (math::erfc(z) * 0.5) + correction : (math::erfc(-z) * 0.5) - correction;
+}
+
 /// The regularized lower or upper incomplete gamma function.
 Tensor incompleteGamma(Tensor a, Tensor x, bool upper) {
   const Tensor isOrdinary = (a > 0) & (x > 0) & math::isFinite(a) & math::isFinite(x);
   const Tensor weight = exp((a * log(x)) - x - logGammaOfPositive(a));
   // Each method gets harmless arguments where it is not needed, so that its loop ends early.
   const Tensor bySeries = x < a + 1;
-  const Tensor counts = isOrdinary & (weight > 0);
+  const Tensor counts = isOrdinary & (a < kLargeShape) & (weight > 0);
   const Tensor shape = where(counts, a, 1);
   const Tensor series = lowerSeries(shape, where(counts & bySeries, x, 0));
   const Tensor fraction = upperFraction(where(bySeries, 1, shape), where(counts & ~bySeries, x, 2));
   const Tensor tail = weight * where(bySeries, series, fraction);
-  const Tensor ordinary = upper ? where(bySeries, 1 - tail, tail) : where(bySeries, tail, 1 - tail);
+  const Tensor iterated = where(upper ? ~bySeries : bySeries, tail, 1 - tail);
+  const Tensor ordinary = where(a < kLargeShape, iterated, uniformExpansion(a, x, upper));
 
-  const Tensor limit = cast(upper ? x < a : x > a, x.dtype());
-  return where(isOrdinary, ordinary, where((a >= 0) & (x >= 0) & notEqual(a, x), limit, kNaN));
+  // At zero and infinity the result is 0 or 1, even if the other argument is NaN.
+  const Tensor isFull = (equal(a, 0) & (x > 0)) | (isInf(x) & ~isInf(a));
+  const Tensor isEmpty = (equal(x, 0) | (isInf(a) & ~isInf(x))) & notEqual(a, 0);
+  const Tensor limit = cast(upper ? isEmpty : isFull, x.dtype());
+  return where(isOrdinary, ordinary, where((isFull | isEmpty) & ~(a < 0) & ~(x < 0), limit, kNaN));
 }
 
 }  // namespace

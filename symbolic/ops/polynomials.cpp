@@ -1,6 +1,7 @@
 // Orthogonal polynomials. Each element may have its own degree, so they run their three-term
 // recurrence in a loop, up to the highest degree.
 
+#include "symbolic/build/elementary.h"
 #include "symbolic/build/pointwise.h"
 #include "symbolic/rule.h"
 
@@ -25,11 +26,24 @@ Tensor evaluate(Tensor first, Tensor degree, const Recurrence& next) {
   return where(degree > 0, last[0], cast(equal(degree, 0), first.dtype()));
 }
 
-/// The four kinds differ only in their polynomial of degree 1, `slope * x + offset`.
+/// The four kinds differ only in their polynomial of degree 1, `first`.
+Tensor chebyshev(Tensor x, Tensor degree, Tensor first) {
+  // Between -1 and 1 there is a closed form, whose cost does not grow with the degree.
+  const Tensor isClosed = (abs(x) <= 1) & (degree > 8);
+  const Tensor n = trunc(cast(degree, DType::Float64));
+  const Tensor angle = math::acos(cast(abs(x), DType::Float64));
+  const Tensor sineRatio = where(angle > 0, math::sin(n * angle) / math::sin(angle), n);
+  const Tensor lead = cast(math::negatedWhere(x < 0, first - x), DType::Float64);
+  const Tensor closed = math::negatedWhere((x < 0) & (floor(n / 2) < n / 2),
+                                           math::cos(n * angle) + (lead * sineRatio));
+  const Tensor recurred = evaluate(first, where(isClosed, 0, degree),
+                                   [&](Tensor, Tensor p, Tensor q) { return (x * 2 * p) - q; });
+  return where(isClosed, cast(closed, x.dtype()), recurred);
+}
+
 void addChebyshev(Registry& rules, const std::string& kind, int slope, int offset) {
   const auto function = [=](Tensor x, Tensor degree) {
-    return evaluate((x * slope) + offset, degree,
-                    [&](Tensor, Tensor p, Tensor q) { return (x * 2 * p) - q; });
+    return chebyshev(x, degree, (x * slope) + offset);
   };
   addFloatingBinary(rules, "special_chebyshev_polynomial_" + kind, function);
   addFloatingBinary(rules, "special_shifted_chebyshev_polynomial_" + kind,

@@ -84,11 +84,15 @@ void addExactFunctions(Registry& rules) {
   addPointwise(rules, "nan_to_num", nanToNum);
 }
 
+Tensor floatingSelf(Call& call) {
+  return cast(call.tensor("self"), floatingType(call.tensor("self").dtype()));
+}
+
 /// A function that is one ONNX operator where the target has it, which then takes float16 as it is.
 void addElementary(Registry& rules, std::string_view names, const char* type,
                    Tensor (*formula)(Tensor) = nullptr) {
   addPointwise(rules, names, [=](Call& call) {
-    const Tensor x = cast(call.tensor("self"), floatingType(call.tensor("self").dtype()));
+    const Tensor x = floatingSelf(call);
     return formula == nullptr || supports(type, x.dtype()) ? op(type, {x}) : formula(x);
   });
 }
@@ -98,7 +102,6 @@ void addFloatingFunctions(Registry& rules) {
   addElementary(rules, "exp", "Exp");
   addElementary(rules, "log", "Log");
   addElementary(rules, "reciprocal", "Reciprocal");
-  addElementary(rules, "sigmoid special_expit", "Sigmoid");
   addElementary(rules, "sin", "Sin");
   addElementary(rules, "tanh", "Tanh");
   addElementary(rules, "cos", "Cos", math::cos);
@@ -127,6 +130,8 @@ void addFloatingFunctions(Registry& rules) {
   add("sinc special_sinc",
       [](Tensor x) { return where(equal(x, 0), 1, math::sin(x * pi) / (x * pi)); });
   add("angle", [](Tensor x) { return where(isNaN(x), x, cast(x < 0, x.dtype()) * pi); });
+  addPointwise(rules, "sigmoid special_expit",
+               [](Call& call) { return math::sigmoid(floatingSelf(call)); });
   addPointwise(rules, "logit special_logit", logit);
 }
 
