@@ -5,9 +5,9 @@
 
 #include "symbolic/build/elementary.h"
 #include "symbolic/build/indexing.h"
-#include "symbolic/build/layers.h"
 #include "symbolic/build/shapes.h"
 #include "symbolic/build/slicing.h"
+#include "symbolic/core/constant.h"
 #include "symbolic/core/op.h"
 
 namespace jit2onnx {
@@ -35,31 +35,35 @@ Complex fourierMatrix(Size rows, Size columns, Size n, DType dtype) {
   return {take(cast(math::cos(angles), dtype), 0, turns), take(cast(sines, dtype), 0, turns)};
 }
 
+// These two transform each row of a matrix.
+
 Complex byMatrix(const Complex& z, bool isReal, Size n, Size count) {
   if (n.known() && n.value() > kLongestByMatrix) {
     needOpset(kFirstOpsetWithDft, "a Fourier transform of this length");
   }
-  const Complex matrix = fourierMatrix(z.re.size(-1), count, n, z.re.dtype());
-  const Complex ofReal = eachPart(matrix, [&](Tensor part) { return matmul(z.re, part); });
+  const DType dtype = z.re.dtype();
+  const Complex matrix = fourierMatrix(z.re.size(1), count, n, dtype);
+  // ONNX Runtime fuses a MatMul with a transpose or a scale in ways that do not suit float64.
+  const auto times = [&](Tensor rows, Tensor columns) {
+    return shapedOp("Gemm", {rows, columns, opset() < 11 ? constant(0, dtype) : Tensor()}, {},
+                    {rows.size(0), count});
+  };
+  const Complex ofReal = eachPart(matrix, [&](Tensor part) { return times(z.re, part); });
   if (isReal) return ofReal;
-  return {ofReal.re - matmul(z.im, matrix.im), ofReal.im + matmul(z.im, matrix.re)};
+  return {ofReal.re - times(z.im, matrix.im), ofReal.im + times(z.im, matrix.re)};
 }
 
 Complex byOperator(const Complex& z, bool isReal, Size n, Size count) {
-  Shape shape = z.re.shape();
-  shape.pop_back();
-  const Size batch = product(shape);
-  shape.push_back(count);
   // At other lengths, ONNX Runtime's float32 DFT is off by up to a thousandth of the peak.
   const DType dtype = isPowerOfTwo(n) ? z.re.dtype() : DType::Float64;
-  const Complex rows = eachPart(
-      z, [&](Tensor part) { return reshape(padAxis(part, -1, 0, n - part.size(-1)), {batch, n}); });
+  const Complex rows = eachPart(z, [&](Tensor part) {
+    return assumeShape(padAxis(part, 1, 0, max(n - part.size(1), 0)), {part.size(0), n});
+  });
   // Every opset's default axis is the middle one of three.
   const Tensor spectrum =
       shapedOp("DFT", {cast(isReal ? unsqueeze(rows.re, {2}) : interleaved(rows), dtype)},
-               {{"onesided", count != n}}, {batch, count, 2});
-  return eachPart(deinterleaved(cast(spectrum, z.re.dtype())),
-                  [&](Tensor part) { return reshape(part, shape); });
+               {{"onesided", count != n}}, {z.re.size(0), count, 2});
+  return deinterleaved(cast(spectrum, z.re.dtype()));
 }
 
 /// The first `count` values, which are all `n` unless `z` is real.
@@ -68,10 +72,14 @@ Complex leadingValues(Complex z, int64_t axis, Size n, Size count, Direction dir
   const bool inverse = direction == Direction::Inverse;
   if (inverse) z = conjugate(z);
   z = eachPart(z, [&](Tensor part) { return moveAxis(slice(part, axis, 0, n), axis, -1); });
+  Shape shape = z.re.shape();
+  const Shape rows = {product({shape.begin(), shape.end() - 1}), shape.back()};
+  shape.back() = count;
+  z = eachPart(z, [&](Tensor part) { return reshape(part, rows); });
   const bool prefersMatrix = n.known() && n.value() <= kLongestFasterByMatrix && !isPowerOfTwo(n);
   z = opset() < kFirstOpsetWithDft || prefersMatrix ? byMatrix(z, isReal, n, count)
                                                     : byOperator(z, isReal, n, count);
-  z = eachPart(z, [&](Tensor part) { return moveAxis(part, -1, axis); });
+  z = eachPart(z, [&](Tensor part) { return moveAxis(reshape(part, shape), -1, axis); });
   return inverse ? conjugate(z) : z;
 }
 

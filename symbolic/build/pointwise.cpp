@@ -67,7 +67,8 @@ Tensor clamped(Tensor x, Tensor low, Tensor high) {
   // With one bound, Clip would also turn an infinity at the other end into a finite number.
   if (isFloating(x.dtype()) && suitsClip(low) && suitsClip(high) && supports("Clip", x.dtype())) {
     if (opset() >= 11) return keepingNaN(x, op("Clip", {x, low, high}));
-    if (x.dtype() != DType::Float64) {
+    // The older Clip has float32 bounds, and ONNX Runtime rejects it if they are crossed.
+    if (x.dtype() != DType::Float64 && knownReals(low)[0] <= knownReals(high)[0]) {
       return keepingNaN(
           x, op("Clip", {x}, {{"min", knownReals(low)[0]}, {"max", knownReals(high)[0]}}));
     }

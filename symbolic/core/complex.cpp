@@ -3,11 +3,14 @@
 #include <ATen/ops/imag.h>
 #include <ATen/ops/real.h>
 
+#include <set>
+
 #include "symbolic/build/arithmetic.h"
 #include "symbolic/build/shapes.h"
 #include "symbolic/core/builder.h"
 #include "symbolic/core/constant.h"
 #include "symbolic/core/constant_data.h"
+#include "symbolic/core/op.h"
 #include "symbolic/core/refusal.h"
 
 namespace jit2onnx {
@@ -50,6 +53,31 @@ Tensor complexTensor(const Complex& parts) {
 bool isProvablyReal(const Complex& z) {
   const Node* expansion = producerIf(z.im, "Expand");
   return isFilledWith(expansion != nullptr ? expansion->inputs[0] : z.im, 0);
+}
+
+bool movesComplex(std::string_view type, const Tensors& inputs) {
+  static const std::set<std::string_view> kTypes = {
+      "Concat",   "Expand",  "Flatten",   "Gather",          "GatherElements", "GatherND",
+      "Identity", "Reshape", "Scatter",   "ScatterElements", "ScatterND",      "Slice",
+      "Split",    "Squeeze", "Transpose", "Unsqueeze",       "Where"};
+  return std::ranges::any_of(inputs, [](Tensor x) { return x && isComplex(x.dtype()); }) &&
+         kTypes.contains(type);
+}
+
+Tensors onEachPart(const Tensors& inputs, const std::function<Tensors(Tensors)>& emit) {
+  const auto emitFor = [&](Tensor Complex::* part) {
+    Tensors real = inputs;
+    for (Tensor& x : real) {
+      if (x && isComplex(x.dtype())) x = partsOf(x).*part;
+    }
+    return emit(std::move(real));
+  };
+  Tensors outputs = emitFor(&Complex::re);
+  const Tensors imaginary = emitFor(&Complex::im);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    outputs[i] = complexTensor({outputs[i], assumeShape(imaginary[i], outputs[i].shape())});
+  }
+  return outputs;
 }
 
 DType partType(DType dtype) {

@@ -25,6 +25,12 @@ DType partType(DType dtype);
 /// `cast`, where either dtype is complex.
 Tensor castComplex(Tensor x, DType dtype);
 
+/// Whether this ONNX node only moves the elements of complex inputs, as a write through a view
+/// does.
+bool movesComplex(std::string_view type, const Tensors& inputs);
+/// The outputs of such a node. `emit` emits it for the inputs' real parts, then for the imaginary.
+Tensors onEachPart(const Tensors& inputs, const std::function<Tensors(Tensors)>& emit);
+
 /// Marks a symbolic that deals with complex arguments itself.
 struct TakesComplex {
   Symbolic symbolic;

@@ -18,6 +18,8 @@ enum class Form : uint8_t {
   Linear,     // The rule gives each part of the result from that part of its `data` arguments.
   Joining,    // The same, once `data` have been brought to their common dtype.
   Bilinear,   // A product of the first two arguments, or of a list of two.
+  Adjoint,    // The conjugate of what the real rule, a transpose, gives.
+  Norm,       // The real rule serves, given the magnitudes.
   Filling,    // The result is real, whatever its dtype.
 };
 
@@ -47,6 +49,8 @@ const Row* rowOf(const std::string& name) {
       {"where", Form::Joining, {"self", "other"}},
       {"cat concat concatenate stack hstack vstack", Form::Joining},
       {"matmul linalg_matmul mm bmm mv dot outer einsum", Form::Bilinear},
+      {"mH matrix_H adjoint", Form::Adjoint},
+      {"linalg_vector_norm", Form::Norm},
       {"zeros ones full empty eye zeros_like ones_like full_like empty_like new_zeros new_ones "
        "new_full new_empty zero",
        Form::Filling},
@@ -192,6 +196,13 @@ Value applyToComplex(const Rule& rule, Call& call) {
       return rule.symbolic(call);
     case Form::Bilinear:
       return bilinear(rule, call);
+    case Form::Adjoint: {
+      const Tensor transposed = linear(rule, call, *row).tensor();
+      call.aliases(Aliasing::Unknown);
+      return complexTensor(conjugate(partsOf(transposed)));
+    }
+    case Form::Norm:
+      return runReal(rule, call, {{0, magnitude(partsOf(call.tensor("self")))}});
     case Form::Filling:
       return filling(rule, call);
     default:

@@ -55,6 +55,9 @@ void addComplexParts(Registry& rules) {
   // These views change the dtype or the values, so they cannot be replayed on positions.
   add("aten::real", unlessReal(Aliasing::Unknown, [](const Complex& z) { return z.re; }));
   add("aten::conj", unlessReal(Aliasing::Unknown, conjugated));
+  add("aten::_conj", [](Call& call) {
+    return conjugated(complexSelf(call));
+  }).aliases(Aliasing::Unknown);
   add("aten::imag", [](Call& call) { return complexSelf(call).im; }).aliases(Aliasing::Unknown);
   add("aten::view_as_real", viewAsReal).aliases(Aliasing::Unknown);
   add("aten::view_as_complex", viewAsComplex).aliases(Aliasing::Unknown);

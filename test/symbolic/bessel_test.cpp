@@ -13,7 +13,11 @@ TEST(Bessel, MatchesPyTorch) {
   }
 }
 
-// PyTorch's own float64 results for these are no better than its float32 ones.
+TEST(Bessel, RefusesFloat64WherePyTorchIsInexact) {
+  EXPECT_THAT(refusal("torch.special_bessel_j0(x)", {"x:float64[n]"}),
+              testing::HasSubstr("accuracy"));
+}
+
 TEST(Bessel, OscillatingKinds) {
   for (const char* call :
        {"torch.special_bessel_j0(x), torch.special_bessel_j1(x), torch.special_airy_ai(x)",

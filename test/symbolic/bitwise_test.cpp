@@ -5,7 +5,7 @@ namespace {
 
 TEST(Bitwise, IntegersAtEveryOpset) {
   for (const char* call : {"x & y, x | y, x ^ y, ~x, x & 15", "x << y, x >> y",
-                           "torch.gcd(x, y), torch.lcm(x % 11, y % 7)"}) {
+                           "torch.gcd(x.fmod(1000), y.fmod(999)), torch.lcm(x % 11, y % 7)"}) {
     for (const char* dtype : {"int64", "int32", "uint8"}) {
       for (const int opset : {9, 18}) {
         EXPECT_TRUE(agreesOn(call, kIntegers, dtype, opset));

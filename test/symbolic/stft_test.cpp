@@ -5,8 +5,8 @@ namespace {
 
 TEST(Stft, MatchesPyTorchThereAndBack) {
   for (const std::string result : {"torch.view_as_real(z)", "torch.istft(z, 8, 3, 6, window)",
-                                   "torch.istft(z[0], 8, 3, 6, window, True, True, None, 50)",
-                                   "torch.istft(z, 8, 2, None, None, False)"}) {
+                                   "torch.istft(z[0], 8, 3, 6, window, True, True, None, 15)",
+                                   "torch.istft(z, 8, 2, None, None, False, False, None, 50)"}) {
     for (const int opset : {11, 18}) {
       EXPECT_TRUE(
           agrees("def forward(self, x):\n  window = self.w.abs() + 1\n"
