@@ -36,7 +36,9 @@ Complex partsOf(Tensor z) {
   if (!isComplex(z.dtype())) return {z, fullLike(z, 0, z.dtype())};
   if (z.isConstant()) return partsOfConstant(z);
   const Node* pair = producerIf(z, kPairNode);
-  require(pair != nullptr, "a complex tensor cannot be passed into a run-time branch or loop");
+  require(pair != nullptr,
+          "a complex tensor cannot be carried through a run-time loop or kept as changing state; "
+          "keep torch.view_as_real of it instead");
   return {pair->inputs[0], pair->inputs[1]};
 }
 
