@@ -62,7 +62,8 @@ void Liveness::unfoldRepeatedWeights() {
   for (const Tensor& tensor : constants_) {
     if (byteCount(tensor) <= kSmallConstantBytes) continue;
     const Tensor source = sourceOf(tensor);
-    if ((stored[&source.info()] += byteCount(tensor)) > byteCount(source) * 3 / 2) {
+    stored[&source.info()] += byteCount(tensor);
+    if (stored[&source.info()] > byteCount(source) * 3 / 2) {
       unfolded_.insert(&source.info());
     }
   }

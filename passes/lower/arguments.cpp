@@ -1,5 +1,7 @@
 #include "passes/lower/arguments.h"
 
+#include <ATen/core/enum_type.h>
+
 #include <charconv>
 #include <numeric>
 

@@ -26,7 +26,8 @@ void checkCarriable(const TensorType& type) {
   require(!isComplex(type.dtype), "a complex tensor cannot leave a run-time branch or loop");
   if (type.dtype == DType::BFloat16) needOpset(16, "a bfloat16 tensor in a branch or loop");
   if (type.container == TensorType::Container::Sequence) {
-    needOpset(13, "a list of run-time length in a branch or loop");
+    // If and Loop take sequences from 13, but the Identity that passes one on unchanged does not.
+    needOpset(14, "a list of run-time length in a branch or loop");
   }
 }
 

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "symbolic/build/arithmetic.h"
+#include "symbolic/build/conditions.h"
 #include "symbolic/build/moments.h"
 #include "symbolic/build/reduce.h"
 #include "symbolic/build/shapes.h"
@@ -51,14 +52,22 @@ Tensor matmul(Tensor a, Tensor b) {
       a = expand(a, whole);
     }
   }
+  Tensor result;
   if (doubles) {
     // ONNX Runtime 1.24 fuses a neighbouring Transpose into an operator that has no float64 kernel.
     // An extra axis keeps the two apart.
     const int64_t rank = std::ssize(shape) + 1;
     shape.insert(shape.begin(), 1);
-    return squeeze(shapedOp("MatMul", {withRank(a, rank), withRank(b, rank)}, {}, shape), {0});
+    result = squeeze(shapedOp("MatMul", {withRank(a, rank), withRank(b, rank)}, {}, shape), {0});
+  } else {
+    result = shapedOp("MatMul", {a, b}, {}, shape);
   }
-  return shapedOp("MatMul", {a, b}, {}, shape);
+  // When the inner size is 0, it may zero only the first matrix of a batch.
+  const Size inner = a.size(-1);
+  if (batch.empty() || provablyPositive(inner) || std::ranges::count(shape, inner) > 0) {
+    return result;
+  }
+  return where(isLess(0, inner).tensor(), result, 0);
 }
 
 Tensor linear(Tensor x, Tensor weight, Tensor bias) {

@@ -2,6 +2,7 @@
 
 #include "symbolic/build/conditions.h"
 #include "symbolic/build/control.h"
+#include "symbolic/build/reduce.h"
 #include "symbolic/build/shapes.h"
 #include "symbolic/build/sizes.h"
 #include "symbolic/build/slicing.h"
@@ -38,6 +39,7 @@ Sequence extended(Sequence list, Size count, const std::function<Tensor(Size)>& 
   if (provablyAtMost(count, 0)) return list;
   const int depth = builder().block().depth;
   TensorType type = list.data.type();
+  checkCarriable(type);
   const Tensor start = op("Identity", {list.data});
   const Tensor result =
       repeat(count, {typed(start, {type.dtype}).data}, [&](Size trip, const Tensors& state) {
@@ -158,7 +160,7 @@ Sequence splitToSequence(Tensor x, int64_t axis, Tensor lengths) {
   // ONNX Runtime has no SplitToSequence for the other dtypes.
   if (!lengths)
     return generate(x.size(axis), x.dtype(), [&](Size i) { return select(x, axis, i); });
-  const Tensor ends = op("CumSum", {lengths, toTensor(Size(0))});
+  const Tensor ends = cumulativeSum(lengths, 0);
   return generate(lengths.size(0), x.dtype(), [&](Size i) {
     const Size length = toSize(select(lengths, 0, i));
     return narrow(x, axis, toSize(select(ends, 0, i)) - length, length);

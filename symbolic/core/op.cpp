@@ -2,8 +2,10 @@
 
 #include <set>
 
+#include "symbolic/build/arithmetic.h"
 #include "symbolic/build/shapes.h"
 #include "symbolic/core/builder.h"
+#include "symbolic/core/complex.h"
 #include "symbolic/core/constant.h"
 #include "symbolic/core/kernel_dtypes.h"
 #include "symbolic/core/node_key.h"
@@ -153,6 +155,15 @@ Tensors emitChecked(Node node, size_t outputCount, const std::vector<Dims>& dims
 
 Tensors multiOp(std::string_view type, Tensors inputs, Attributes attributes, size_t outputs,
                 const std::vector<Dims>& dims) {
+  if (movesComplex(type, inputs)) {
+    return onEachPart(inputs, [&](Tensors parts) {
+      return multiOp(type, std::move(parts), attributes, outputs, dims);
+    });
+  }
+  // ONNX Runtime rewrites y * (1 / x) to y / x, even for integers.
+  if (type == "Div" && isInteger(inputs[0].dtype()) && isFilledWith(inputs[0], 1)) {
+    return {where(equal(abs(inputs[1]), inputs[0]), inputs[1], 0)};
+  }
   Node node = {std::string(type), std::move(inputs), std::move(attributes)};
   if (isRandomOperator(type)) return emitChecked(std::move(node), outputs, dims);
   return builder().shared(callKey(node, outputs, dims),

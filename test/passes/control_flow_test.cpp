@@ -135,8 +135,8 @@ TEST(Numbers, FollowPython) {
       .examples = {"7, 2", "-7, 2", "7, -2", "-7, -2", "0, 3", "6, 3", "9007199254740993, 2"}};
   for (const char* expression :
        {"a // b", "a % b", "a / b", "divmod(a, b)", "abs(a) - min(a, b) * max(a, b)",
-        "(a * 2 + 1) // 2", "a < b or a == -b", "a // 3 // -2", "a >> 1", "a & b",
-        "float(a) // 1.5", "float(a) % -1.5", "int(a / 4)", "round(a / 2)", "2 ** b",
+        "(a * 2 + 1) // 2", "a < b or a == -b", "a // 3 // -2", "1 % b", "a * (1 // b)", "a >> 1",
+        "a & b", "float(a) // 1.5", "float(a) % -1.5", "int(a / 4)", "round(a / 2)", "2 ** b",
         "bool(a) and not bool(b - 2)"}) {
     EXPECT_TRUE(agrees(expression, {"a:int", "b:int"}, pairs));
   }
