@@ -217,7 +217,7 @@ Value Dispatcher::evaluate(torch::jit::Node& node, const Operation& operation,
     require(operation.written.empty(), "only its out-of-place form is supported");
     return evaluateOnStorage(*operation.rule, call, arguments, memory_);
   }
-  const Value result = compute(node, operation, call);
+  Value result = compute(node, operation, call);
   for (const std::string& warning : call.warnings()) memory_.findings().warn(warning);
   for (const auto& [position, content] : call.writes()) {
     memory_.write(referenceIn(arguments[position]), content);
@@ -272,6 +272,8 @@ Value Dispatcher::fold(torch::jit::Node& node, const Operation& operation, Call&
   torch::jit::Stack stack;
   for (const Value& argument : call.arguments()) {
     stack.push_back(IValues::exported(argument, node.input(stack.size())->type()));
+    // ONNX has no devices, and an archive may name one that this machine lacks.
+    if (stack.back().isDevice() && !operation.onNumbers) stack.back() = c10::Device(c10::kCPU);
   }
   const c10::IValue first = stack.empty() ? c10::IValue() : stack[0];
   if (operation.schema->is_vararg()) stack.emplace_back(std::ssize(stack));

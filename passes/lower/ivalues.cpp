@@ -1,5 +1,7 @@
 #include "passes/lower/ivalues.h"
 
+#include <ATen/core/class_type.h>
+
 #include "symbolic/core/constant_data.h"
 
 namespace jit2onnx {
@@ -98,22 +100,20 @@ Value IValues::tensor(const at::Tensor& value, const std::string* path) {
 }
 
 Value IValues::opaque(const c10::IValue& value, const std::string& path) {
-  const auto make = [&](const c10::IValue& held) -> Value {
-    return std::make_shared<Opaque>(std::make_shared<const c10::IValue>(held), path);
+  const auto make = [&]() -> Value {
+    return std::make_shared<Opaque>(std::make_shared<const c10::IValue>(value), path);
   };
   if (value.isObject()) {
     Value& object = objects_[value.internalToPointer()];
-    if (object.isNone()) object = make(value);
+    if (object.isNone()) object = make();
     return object;
   }
-  // ONNX has no devices, and folding runs on the CPU.
-  const c10::IValue held = value.isDevice() ? c10::IValue(c10::Device(c10::kCPU)) : value;
   for (const Value& earlier : constants_) {
     const c10::IValue& other = *earlier.as<Opaque>()->value;
-    const bool comparable = held.isDevice() || held.isEnum() || held.isComplexDouble();
-    if (comparable && other.tagKind() == held.tagKind() && other == held) return earlier;
+    const bool comparable = value.isDevice() || value.isEnum() || value.isComplexDouble();
+    if (comparable && other.tagKind() == value.tagKind() && other == value) return earlier;
   }
-  return constants_.emplace_back(make(held));
+  return constants_.emplace_back(make());
 }
 
 Value IValues::importedItems(const c10::IValue& value, const std::string* path) {

@@ -32,7 +32,7 @@ void addTracedLines(const std::string& stack, std::vector<SourceLine>& lines) {
 
 void addLines(const torch::jit::SourceRange& compiled, std::vector<SourceLine>& lines) {
   const torch::jit::SourceRange range = compiled.findSourceRangeThatGenerated().value_or(compiled);
-  const std::shared_ptr<torch::jit::Source> source = range.source();
+  const std::shared_ptr<torch::jit::Source>& source = range.source();
   if (!source || source->size() == 0) return;
   const size_t before = lines.size();
   if (range.start() == 0) addTracedLines(source->text_str().str(), lines);

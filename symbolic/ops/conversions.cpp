@@ -54,7 +54,7 @@ void addConversions(Registry& rules) {
       .pointwise();
   rules.add("aten::contiguous", contiguous).aliases(Aliasing::ContiguousOrCopy);
   rules.add("aten::copy", copy).readsTypeOf({"self"});
-  for (const char* name : {"aten::clone", "aten::lift_fresh_copy", "aten::detach_copy"})
+  for (const char* name : {"aten::clone", "aten::lift_fresh_copy"})
     rules.add(name, unchanged).pointwise();
   for (const char* name : {"aten::cpu", "aten::cuda", "aten::lift_fresh", "aten::resolve_conj",
                            "aten::resolve_neg", "aten::detach_", "aten::positive"}) {

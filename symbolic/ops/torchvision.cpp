@@ -36,8 +36,8 @@ Tensor roiAlign(Call& call) {
 }  // namespace
 
 void addTorchvision(Registry& rules) {
-  rules.add("torchvision::nms", nms).contiguous();
-  rules.add("torchvision::roi_align", roiAlign).contiguous();
+  rules.add("torchvision::nms", nms).contiguous().since(10);
+  rules.add("torchvision::roi_align", roiAlign).contiguous().since(10);
 }
 
 }  // namespace jit2onnx

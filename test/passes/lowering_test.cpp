@@ -71,6 +71,21 @@ TEST(Constants, AreFoldedUnlessThatSwellsThem) {
       agrees("x + torch.geqrf(self.w)[0]", {"x:float32[3,3]"}, {.weights = {"w:float32[3,3]"}}));
 }
 
+TEST(Devices, AreComparedAsOnACpuAndOtherwiseIgnored) {
+  EXPECT_TRUE(agrees("x + 1 if x.device == torch.device('cuda') else x", {"x:float32[n]"}));
+  EXPECT_EQ(operators("x + torch.arange(3., device='cuda:0').exp()", {"x:float32[3]"}),
+            Strings{"Add"});
+}
+
+TEST(ComplexTensors, AreWrittenThroughViews) {
+  const auto* source = R"(
+def forward(self, x):
+  z = torch.complex(x, x * 2)
+  z[:, :2] = z[:, 2:] * z[:, 2:]
+  return torch.view_as_real(z))";
+  EXPECT_TRUE(agrees(source, {"x:float32[n,4]"}));
+}
+
 TEST(BatchNorm, FoldsIntoAConvolutionThatNothingElseUses) {
   const Settings settings = {.weights = {"w:float32[3,2,3,3]", "g:float32[3]", "m:float32[3]"}};
   const std::string start =

@@ -109,7 +109,9 @@ def test_bad_usage_and_bad_outputs(traced):
 def test_help_version_and_operator_list():
     assert "--opset" in command("--help").stdout
     assert command("--version").stdout.startswith("jit2onnx 0.")
-    assert "aten::add\t9-25" in command("--list-ops").stdout.splitlines()
+    listed = command("--list-ops").stdout.splitlines()
+    assert {"aten::add\t9-25", "torchvision::nms\t10-25"} <= set(listed)
+    assert not [line for line in listed if "9-8" in line], "an operator is registered twice"
 
 
 def test_progress_shows_on_a_terminal_once_work_is_slow(traced, tmp_path):
