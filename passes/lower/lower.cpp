@@ -56,7 +56,7 @@ class Attempt {
     };
     try {
       draft_ = &walkWithState(walk_.memory(), request.options.stateAsInputs, interface_, call);
-      if (!findings.fatal) checkBranchShapes(*draft_, interface_);
+      if (!findings.fatal) checkBlocks(*draft_, interface_);
       return;
     } catch (const ModelRaises& raised) {
       findings.list(std::make_shared<Failed>(

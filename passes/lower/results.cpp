@@ -88,9 +88,14 @@ void applyNames(const Options& options, Interface& interface, Findings& findings
   }
 }
 
-void checkBranchShapes(const Block& block, const Liveness& liveness) {
+void checkBlocks(const Block& block, const Liveness& liveness) {
+  // Protobuf reads messages 100 deep, and each subgraph takes three levels.
+  constexpr int kDeepestSubgraph = 30;
+  require(block.depth <= kDeepestSubgraph + 1, "run-time branches and loops are nested more than ",
+          kDeepestSubgraph, " deep, which ONNX readers cannot parse; flatten them");
   for (const Node* node : block.nodes) {
-    for (const Block* inner : node->blocks) checkBranchShapes(*inner, liveness);
+    if (!liveness.isLive(*node)) continue;
+    for (const Block* inner : node->blocks) checkBlocks(*inner, liveness);
     for (size_t i = 0; node->type == "If" && i < node->outputs.size(); ++i) {
       const Tensor first = node->blocks[0]->outputs[i];
       const bool same = first.hasRank() && first.type() == node->blocks[1]->outputs[i].type();
@@ -102,11 +107,10 @@ void checkBranchShapes(const Block& block, const Liveness& liveness) {
 
 }  // namespace
 
-void checkBranchShapes(const Block& draft, const Interface& interface) {
-  if (opset() >= 11) return;
+void checkBlocks(const Block& draft, const Interface& interface) {
   Liveness liveness;
   for (const Port& output : interface.outputs) liveness.mark(output.tensor);
-  checkBranchShapes(draft, liveness);
+  checkBlocks(draft, liveness);
 }
 
 void addOutputs(const Values& results, const Options& options, Memory& memory,

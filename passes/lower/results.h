@@ -13,8 +13,9 @@ struct Block;
 void addOutputs(const Values& results, const Options& options, Memory& memory,
                 Interface& interface);
 
-/// Refuses an If whose sides give different shapes, before the opset that allows it.
-void checkBranchShapes(const Block& draft, const Interface& interface);
+/// Refuses what ONNX cannot hold: deep nesting, and before opset 11 an If whose sides differ in
+/// shape.
+void checkBlocks(const Block& draft, const Interface& interface);
 
 /// Throws UsageError if two inputs or outputs have one name.
 void checkNames(const Interface& interface);

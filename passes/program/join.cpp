@@ -149,9 +149,9 @@ class Disassembler {
       return;
     }
     // Dummy positions are zeros, and must lie within the dummy storage.
-    const Tensors storage = roots.empty()
-                                ? Tensors{full({1}, 0, type.dtype), dummy(positionsType(type))}
-                                : storageAndPositions(roots, memory_);
+    const Tensors storage =
+        roots.empty() ? Tensors{full({1}, 0, type.dtype), dummy(positionsType(type))}
+                      : storageAndPositions(roots, value->as<TensorRef>()->value.rank(), memory_);
     parts.insert(parts.end(), storage.begin(), storage.end());
     for (const Cell* origin : pattern.origins) parts.push_back(isRootedIn(roots, origin).tensor());
     if (kin == nullptr || !kin->exact) return;

@@ -1,7 +1,5 @@
 #include "passes/program/roots.h"
 
-#include <span>
-
 #include "symbolic/build/conditions.h"
 #include "symbolic/build/control.h"
 #include "symbolic/build/indexing.h"
@@ -19,16 +17,13 @@ void addRoots(const Place& place, const Scalar& reached, Stamp start, std::vecto
     addRoots(through(link, place), both(remaining, holds), start, roots);
     remaining = both(remaining, negation(holds));
   }
-  if (!remaining.is(0)) roots.push_back({place, remaining});
-}
-
-Tensors firstThatHolds(std::span<const Root> roots, std::span<const Tensor> contents) {
-  const auto first = [&] {
-    return Tensors{flatten(contents[0]), replay(roots[0].place, positionsIn(contents[0].shape()))};
-  };
-  if (roots.size() == 1) return first();
-  return ifElse(roots[0].holds, first,
-                [&] { return firstThatHolds(roots.subspan(1), contents.subspan(1)); });
+  if (remaining.is(0)) return;
+  const auto same = std::ranges::find(roots, place, &Root::place);
+  if (same == roots.end()) {
+    roots.push_back({place, remaining});
+  } else {
+    same->holds = either(same->holds, remaining);
+  }
 }
 
 }  // namespace
@@ -56,14 +51,24 @@ Scalar shareNewRoot(const std::vector<Root>& a, const std::vector<Root>& b, Stam
   return shared;
 }
 
-Tensors storageAndPositions(const std::vector<Root>& roots, Memory& memory) {
-  Tensors contents;
+Tensors storageAndPositions(const std::vector<Root>& roots, int64_t rank, Memory& memory) {
+  Tensors result;
   for (const Root& root : roots) {
     const Value content = memory.read(*root.place.cell);
     if (isFailed(content)) throw FailedInput(content);
-    contents.push_back(content.tensor());
+    const auto taken = [&] {
+      const Tensor base = content.tensor();
+      return Tensors{flatten(base), replay(root.place, positionsIn(base.shape()))};
+    };
+    // One If after another, as ONNX files cannot nest deeply.
+    const auto earlier = [&] {
+      return result.empty() ? Tensors{full({1}, 0, content.tensor().dtype()),
+                                      full(Shape(rank, 0), 0, DType::Int64)}
+                            : result;
+    };
+    result = roots.size() == 1 ? taken() : ifElse(root.holds, taken, earlier);
   }
-  return firstThatHolds(roots, contents);
+  return result;
 }
 
 std::shared_ptr<const View> viewAt(Tensor positions, Stamp born) {

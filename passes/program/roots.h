@@ -22,7 +22,7 @@ Scalar isRootedIn(const std::vector<Root>& roots, const Cell* cell);
 Scalar shareNewRoot(const std::vector<Root>& a, const std::vector<Root>& b, Stamp start);
 
 /// The root's flat content, and the tensor's positions in it.
-Tensors storageAndPositions(const std::vector<Root>& roots, Memory& memory);
+Tensors storageAndPositions(const std::vector<Root>& roots, int64_t rank, Memory& memory);
 /// The view of a flat storage at these positions.
 std::shared_ptr<const View> viewAt(Tensor positions, Stamp born);
 /// The view that makes a storage flat.

@@ -1,5 +1,6 @@
 #include "symbolic/build/layers.h"
 
+#include <algorithm>
 #include <numbers>
 
 #include "symbolic/build/arithmetic.h"

@@ -1,3 +1,4 @@
+#include "symbolic/core/refusal.h"
 #include "test/support/script.h"
 
 namespace jit2onnx::test {
@@ -40,6 +41,18 @@ TEST(Branches, MayGiveDifferentRanks) {
 TEST(Branches, ThatGiveDifferentDtypesAreRefused) {
   EXPECT_THAT(refusal("x if k > 0 else x > 0", kMatrixAndCount),
               HasSubstr("convert both to one dtype"));
+}
+
+TEST(Branches, NestAsDeepAsOnnxReadersGo) {
+  const auto chain = [](int depth) {
+    std::string source = "def forward(self, x, k: int):\n";
+    for (int i = 0; i < depth; ++i)
+      source += message("  if k == ", i, ":\n    return x + ", i, "\n");
+    return source + "  return -x";
+  };
+  EXPECT_TRUE(agrees(chain(6), kMatrixAndCount));
+  EXPECT_THAT(operators(chain(30), kMatrixAndCount), Contains("If"));
+  EXPECT_THAT(refusal(chain(31), kMatrixAndCount), HasSubstr("nested more than 30 deep"));
 }
 
 TEST(Assertions, DisappearWithTheirMessages) {

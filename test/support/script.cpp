@@ -89,7 +89,11 @@ std::optional<std::vector<at::Tensor>> oracle(const torch::jit::Module& module,
   Arguments copies;
   for (const c10::IValue& argument : arguments) copies.push_back(argument.deepcopy());
   try {
-    return flattened(module.deepcopy().forward(copies));
+    const c10::IValue result = module.deepcopy().forward(copies);
+    // With some nested loops, LibTorch's interpreter loses a tensor and returns None in its place.
+    const auto& returned = module.get_method("forward").function().getSchema().returns();
+    if (!result.type()->isSubtypeOf(*returned[0].type())) return std::nullopt;
+    return flattened(result);
   } catch (const std::exception&) {
     return std::nullopt;
   }
