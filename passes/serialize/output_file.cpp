@@ -1,5 +1,7 @@
 #include "passes/serialize/output_file.h"
 
+#include <fcntl.h>
+
 #include <cerrno>
 #include <random>
 #include <utility>
@@ -58,6 +60,10 @@ OutputFile::~OutputFile() {
 void OutputFile::fail(int code) const {
   throw FileError(message("cannot write '", destination_.string(),
                           "': ", std::generic_category().message(code)));
+}
+
+void OutputFile::reserve(int64_t bytes) {
+  if (fallocate(fileno(file_), FALLOC_FL_KEEP_SIZE, 0, bytes) != 0 && errno == ENOSPC) fail(errno);
 }
 
 void OutputFile::write(std::string_view bytes) {

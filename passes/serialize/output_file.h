@@ -19,6 +19,8 @@ class OutputFile {
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
 
+  /// Allocates the whole file at once, which makes writing it faster and finds a full disk early.
+  void reserve(int64_t bytes);
   void write(std::string_view bytes);
   void close();
   /// Closes the file, and puts it in the destination's place in one step.

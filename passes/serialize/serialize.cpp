@@ -75,8 +75,9 @@ class WholeModel {
   int64_t size_;
 };
 
-/// Reports progress on what passes through to the file.
+/// Makes room for `total` bytes in the file, and reports progress as they pass through.
 Sink sinkInto(OutputFile& file, int64_t total, const SaveOptions& options) {
+  file.reserve(total);
   return [&file, &options, total, done = int64_t{0}](std::string_view part) mutable {
     file.write(part);
     if (options.progress) options.progress(done += std::ssize(part), total);

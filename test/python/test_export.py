@@ -46,7 +46,8 @@ def test_tied_weights_are_stored_once(convert):
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.float64])
 def test_transposed_weights_of_awkward_sizes_are_written_exactly(convert, dtype):
     model = nn.Linear(1031, 277, bias=False, dtype=dtype)
-    (stored,) = convert(model, torch.zeros(1, 1, 1031, dtype=dtype)).proto.graph.initializer
+    graph = convert(model, torch.zeros(1, 1, 1031, dtype=dtype)).proto.graph
+    (stored,) = (weight for weight in graph.initializer if weight.name == "weight")
     assert (onnx.numpy_helper.to_array(stored) == model.weight.detach().numpy().T).all()
 
 
