@@ -10,11 +10,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+import jit2onnx
 import torch
 from judge import difference, open_session, run
 from speed import MEASURE
-
-import jit2onnx
 
 WIDTH, LAYERS = 8192, 20
 
