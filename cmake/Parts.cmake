@@ -6,7 +6,7 @@ target_include_directories(jit2onnx_settings INTERFACE
   ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/passes/include ${PROJECT_SOURCE_DIR}/plugin/include)
 target_compile_definitions(jit2onnx_settings INTERFACE JIT2ONNX_VERSION="${PROJECT_VERSION}")
 target_compile_options(jit2onnx_settings INTERFACE
-  -Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition -fPIC)
+  -Wall -Wextra -Wno-missing-field-initializers -Wno-maybe-uninitialized -fno-semantic-interposition -fPIC)
 target_link_libraries(jit2onnx_settings INTERFACE torch ONNX::onnx protobuf::libprotobuf CLI11::CLI11)
 
 # Adds the sources to `target`, each compiled as its kind.
