@@ -82,6 +82,19 @@ ExportResult exported(const std::string& source, const Strings& inputs, const Se
   return exported(scripted(source, inputs, settings.weights), inputs, settings);
 }
 
+/// With some nested loops, LibTorch's interpreter loses a tensor and returns None in its place.
+bool lacksTensor(const c10::IValue& value, const c10::TypePtr& type) {
+  if (type->kind() == c10::TypeKind::TensorType) return value.isNone();
+  if (!value.isTuple() && !value.isList()) return false;
+  const auto items =
+      value.isList() ? value.toListRef() : value.toTupleRef().elements().asArrayRef();
+  const auto types = type->containedTypes();
+  for (size_t i = 0; i < items.size() && !types.empty(); ++i) {
+    if (lacksTensor(items[i], types[i % types.size()])) return true;
+  }
+  return false;
+}
+
 std::optional<std::vector<at::Tensor>> oracle(const torch::jit::Module& module,
                                               const Arguments& arguments) {
   const torch::jit::GraphOptimizerEnabledGuard unoptimized(false);
@@ -90,9 +103,8 @@ std::optional<std::vector<at::Tensor>> oracle(const torch::jit::Module& module,
   for (const c10::IValue& argument : arguments) copies.push_back(argument.deepcopy());
   try {
     const c10::IValue result = module.deepcopy().forward(copies);
-    // With some nested loops, LibTorch's interpreter loses a tensor and returns None in its place.
     const auto& returned = module.get_method("forward").function().getSchema().returns();
-    if (!result.type()->isSubtypeOf(*returned[0].type())) return std::nullopt;
+    if (lacksTensor(result, returned[0].type())) return std::nullopt;
     return flattened(result);
   } catch (const std::exception&) {
     return std::nullopt;
