@@ -2,6 +2,7 @@
 
 #include <ATen/core/class_type.h>
 
+#include "symbolic/core/builder.h"
 #include "symbolic/core/constant_data.h"
 
 namespace jit2onnx {
@@ -57,14 +58,15 @@ std::string childPath(const std::string& path, const std::string& name) {
   return path.empty() ? name : path + "." + name;
 }
 
-Value IValues::module(const c10::IValue& root) {
-  learnNames(root.toObjectRef(), "");
+Value IValues::module(const c10::IValue& root, bool hideWeights) {
+  learnNames(root.toObjectRef(), "", hideWeights);
   const std::string path;
   return imported(root, &path);
 }
 
 // A weight may first be reached under another name, as through an LSTM's list of flat weights.
-void IValues::learnNames(const c10::ivalue::Object& object, const std::string& prefix) {
+void IValues::learnNames(const c10::ivalue::Object& object, const std::string& prefix,
+                         bool hideWeights) {
   const c10::ClassType& type = *object.type();
   for (size_t slot = 0; slot < type.numAttributes(); ++slot) {
     const c10::IValue& value = object.getSlot(slot);
@@ -72,10 +74,23 @@ void IValues::learnNames(const c10::ivalue::Object& object, const std::string& p
     const std::string path = childPath(prefix, type.getAttributeName(slot));
     const void* identity = value.isTensor() ? static_cast<const void*>(value.unsafeToTensorImpl())
                                             : value.internalToPointer();
-    if (names_.try_emplace(identity, path).second && value.isModule()) {
-      learnNames(value.toObjectRef(), path);
+    if (!names_.try_emplace(identity, path).second) continue;
+    if (value.isModule()) {
+      learnNames(value.toObjectRef(), path, hideWeights);
+    } else if (hideWeights && (type.is_parameter(slot) || type.is_buffer(slot))) {
+      hiddenByName_[path] = hidden_.size();
+      hidden_.push_back({path, value.toTensor()});
     }
   }
+}
+
+Tensor IValues::contentOf(const at::Tensor& value, const std::string& name) {
+  const auto found = hiddenByName_.find(name);
+  if (found == hiddenByName_.end()) return constant(value, name);
+  require(!value.is_complex() && !value.is_quantized(), "the weight '", name,
+          "' has a dtype that ONNX cannot hold as it is, so weights must be folded");
+  return hidden_[found->second].tensor =
+             builder().addConstant(fromTorch(value.scalar_type()), value.sizes().vec(), nullptr);
 }
 
 Value IValues::tensor(const at::Tensor& value, const std::string* path) {
@@ -88,7 +103,7 @@ Value IValues::tensor(const at::Tensor& value, const std::string* path) {
   for (const auto& [earlier, reference] : storage.tensors) {
     if (sameView(earlier, value)) return reference;
   }
-  const Tensor content = constant(value, name);
+  const Tensor content = contentOf(value, name);
   if (name.empty()) name = "constant";
   if (storage.token == nullptr) storage.token = &memory_.heap().addState({}, name);
   Cell& cell = memory_.heap().addState(content, name);

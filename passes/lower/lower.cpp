@@ -46,8 +46,10 @@ class Attempt {
       : builder_({opset, request.options.target == Target::OnnxRuntime, request.options.nanGuards}),
         walk_(request.rules) {
     Findings& findings = walk_.findings();
-    const Value self =
-        request.module == nullptr ? Value() : walk_.ivalues().module(request.module->_ivalue());
+    const Value self = request.module == nullptr
+                           ? Value()
+                           : walk_.ivalues().module(request.module->_ivalue(),
+                                                    request.options.weights != Weights::Folded);
     const auto call = [&](Interface& interface) {
       Values arguments = bindArguments(request.parameters, request.options.inputs, walk_.memory(),
                                        walk_.ivalues(), interface);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -51,6 +52,14 @@ enum class Target : uint8_t {
   Onnx,         ///< Keep to the ONNX specification alone.
 };
 
+/// What becomes of the module's parameters and buffers.
+enum class Weights : uint8_t {
+  Folded,       ///< Stored, with whatever depends on them alone computed now.
+  Unfolded,     ///< Stored as they are.
+  Overridable,  ///< Stored as they are, and also inputs, so that a caller may replace them.
+  Inputs,       ///< Not stored. They follow the other inputs, in the module's order.
+};
+
 struct Options {
   /// In the order of the model's arguments. Trailing defaults may be left out.
   std::vector<InputSpec> inputs = {};
@@ -64,6 +73,13 @@ struct Options {
   bool nanGuards = false;
   /// Turns module state that one call leaves for the next into extra inputs and outputs.
   bool stateAsInputs = false;
+  Weights weights = Weights::Folded;
+  /// Writes a custom operator that has no symbolic as a node in the domain of its namespace.
+  bool passThrough = false;
+  /// The versions of custom domains. One that is not listed has version 1.
+  std::map<std::string, int> customOpsets = {};
+  /// Called after each stage with its name, and the graph as text.
+  std::function<void(const std::string& stage, const std::string& graph)> dump = nullptr;
 };
 
 }  // namespace jit2onnx

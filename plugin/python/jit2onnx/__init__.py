@@ -6,25 +6,13 @@ import enum
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import BinaryIO, Literal
 
 import torch
 
+from ._library import ExportError, ExportWarning, __version__, export_errors
+
 __all__ = ["ExportError", "ExportWarning", "__version__", "export"]
-
-torch.ops.load_library(str(Path(__file__).with_name("libjit2onnx.so")))
-__version__: str = torch.ops.jit2onnx.version()
-
-_ERROR_PREFIX = "jit2onnx: "
-
-
-class ExportError(RuntimeError):
-    """The model was not exported. The message says why."""
-
-
-class ExportWarning(UserWarning):
-    """The model was exported, but may not be what was meant."""
 
 
 def _as_tuples(value: object) -> object:
@@ -86,7 +74,7 @@ def export(
     path = os.fspath(f) if isinstance(f, str | os.PathLike) else None
     if path == "":
         raise ExportError("the output path is empty")
-    try:
+    with export_errors():
         content, notes = torch.ops.jit2onnx.export(
             model,
             _as_tuples(examples),
@@ -103,10 +91,6 @@ def export(
             state_as_inputs=state_as_inputs,
             **({} if opset_version is None else {"opset": opset_version}),
         )
-    except RuntimeError as error:
-        if not str(error).startswith(_ERROR_PREFIX):
-            raise
-        raise ExportError(str(error).removeprefix(_ERROR_PREFIX)) from None
     if not isinstance(f, str | os.PathLike):
         f.write(content.numpy().data)
     for note in notes:

@@ -1,0 +1,31 @@
+"""Loads libjit2onnx, and gives its errors a Python type."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import torch
+
+torch.ops.load_library(str(Path(__file__).with_name("libjit2onnx.so")))
+__version__: str = torch.ops.jit2onnx.version()
+
+_ERROR_PREFIX = "jit2onnx: "
+
+
+class ExportError(RuntimeError):
+    """The model was not exported. The message says why."""
+
+
+class ExportWarning(UserWarning):
+    """The model was exported, but may not be what was meant."""
+
+
+@contextlib.contextmanager
+def export_errors() -> Iterator[None]:
+    """Turns a refusal from `torch.ops.jit2onnx` into ExportError."""
+    try:
+        yield
+    except RuntimeError as error:
+        if not str(error).startswith(_ERROR_PREFIX):
+            raise
+        raise ExportError(str(error).removeprefix(_ERROR_PREFIX)) from None
