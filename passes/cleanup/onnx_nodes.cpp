@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "jit2onnx/passes.h"
+#include "passes/custom/custom_node.h"
 #include "symbolic/core/op.h"
 
 namespace jit2onnx {
@@ -28,7 +29,7 @@ void shareEqual(jit::Block& block, Seen& seen) {
   std::vector<jit::Node*> added;
   for (auto it = block.nodes().begin(); it != block.nodes().end(); ++it) {
     for (jit::Block* inner : it->blocks()) shareEqual(*inner, seen);
-    if (!it->kind().is_onnx() || !it->blocks().empty() ||
+    if (!it->kind().is_onnx() || !it->blocks().empty() || it->hasAttributeS(kDomainAttribute) ||
         isRandomOperator(it->kind().toUnqualString()))
       continue;
     const auto [earlier, isNew] = seen.insert(*it);

@@ -32,11 +32,16 @@ class Committer {
     for (const Port& output : interface.outputs) nameAxes(output);
   }
 
-  Lowering run(const Block& draft) {
+  Lowering run(const Block& draft, const std::vector<HiddenWeight>& hidden) {
     lowering_.opset = opset();
     for (const Port& input : interface_.inputs) {
       lowering_.inputNames.push_back(input.name);
       bind(input.tensor, graph_.addInput());
+    }
+    for (const auto& [tensor, weight] : hidden) {
+      if (!liveness_.isLive(tensor)) continue;
+      lowering_.weights.push_back(weight);
+      bind(tensor, graph_.addInput());
     }
     addConstants();
     addNodes(draft, *graph_.block());
@@ -92,6 +97,7 @@ class Committer {
       return std::pair(static_cast<bool>(x.info().constant->source), x.info().id);
     });
     std::set<std::string> taken;
+    for (const Weight& weight : lowering_.weights) taken.insert(weight.name);
     for (const Tensor& tensor : constants) {
       const Constant& content = *tensor.info().constant;
       if (content.weightName.empty() && byteCount(tensor) <= kSmallConstantBytes) {
@@ -152,7 +158,8 @@ class Committer {
   }
 
   void addNode(const Node& draft, jit::Block& block) {
-    jit::Node* node = block.appendNode(graph_.create(c10::Symbol::onnx(draft.type), 0));
+    const std::string type = draft.type.substr(draft.type.rfind(':') + 1);  // Without its domain.
+    jit::Node* node = block.appendNode(graph_.create(c10::Symbol::onnx(type), 0));
     node->setScope(scopeOf(draft.modulePath));
     Ints absent;
     for (size_t i = 0; i < draft.inputs.size(); ++i) {
@@ -195,10 +202,11 @@ class Committer {
 
 }  // namespace
 
-Lowering commit(const Block& draft, const Interface& interface, jit::Graph& graph) {
+Lowering commit(const Block& draft, const Interface& interface,
+                const std::vector<HiddenWeight>& hidden, jit::Graph& graph) {
   Committer committer(interface, graph);
   clear(graph);
-  return committer.run(draft);
+  return committer.run(draft, hidden);
 }
 
 }  // namespace jit2onnx

@@ -10,7 +10,14 @@ struct Block;
 /// Where a node lists the positions of the optional inputs that it leaves out.
 inline c10::Symbol absentInputs() { return c10::Symbol::attr("absent_inputs"); }
 
+/// A weight that the walk took for a run-time tensor.
+struct HiddenWeight {
+  Tensor tensor;
+  Weight weight;
+};
+
 /// Replaces all that is in `graph` by the live part of the draft, as `onnx::` nodes.
-Lowering commit(const Block& draft, const Interface& interface, torch::jit::Graph& graph);
+Lowering commit(const Block& draft, const Interface& interface,
+                const std::vector<HiddenWeight>& hidden, torch::jit::Graph& graph);
 
 }  // namespace jit2onnx

@@ -1,6 +1,7 @@
 #include "passes/lower/lower.h"
 
 #include <c10/core/GradMode.h>
+#include <torch/csrc/jit/passes/inliner.h>
 
 #include "passes/cleanup/batch_norm.h"
 #include "passes/lower/arguments.h"
@@ -44,7 +45,7 @@ class Attempt {
  public:
   Attempt(const Request& request, int opset)
       : builder_({opset, request.options.target == Target::OnnxRuntime, request.options.nanGuards}),
-        walk_(request.rules) {
+        walk_(request.rules, request.options.passThrough) {
     Findings& findings = walk_.findings();
     const Value self = request.module == nullptr
                            ? Value()
@@ -82,11 +83,25 @@ class Attempt {
     return needed;
   }
 
-  Lowering commitTo(torch::jit::Graph& graph) {
+  Lowering commitTo(torch::jit::Graph& graph, const Options& options) {
     checkNames(interface_);
+    std::vector<HiddenWeight> hidden;
+    for (const auto& [name, value, tensor] : walk_.ivalues().hiddenWeights()) {
+      if (tensor)
+        hidden.push_back({tensor, {name, [value] { return value.cpu(); }, options.weights}});
+    }
+    const auto dump = [&](const char* stage) {
+      if (!options.dump) return;
+      const auto copy = std::make_shared<torch::jit::Graph>();
+      commit(*draft_, interface_, hidden, *copy);
+      options.dump(stage, copy->toString(false));
+    };
+    dump("lowered");
     foldBatchNorms(*draft_, interface_);
-    Lowering lowering = commit(*draft_, interface_, graph);
+    dump("cleaned");
+    Lowering lowering = commit(*draft_, interface_, hidden, graph);
     lowering.warnings = walk_.findings().warnings;
+    lowering.customOpsets = options.customOpsets;
     return lowering;
   }
 
@@ -116,11 +131,23 @@ Lowering lower(torch::jit::Graph& graph, const torch::jit::Module* module, const
     throw UsageError(message("opset ", options.opset, " is out of range; choose one from ",
                              kOldestOpset, " to ", kNewestOpset));
   }
+  for (const auto& [domain, version] : options.customOpsets) {
+    if (domain.empty() || domain == "ai.onnx" || version < 1) {
+      throw UsageError(message(
+          "a custom opset needs a domain other than ONNX's own and a version of at least 1, not '",
+          domain, "' at ", version));
+    }
+  }
+  if (options.dump) {
+    const std::shared_ptr<torch::jit::Graph> inlined = graph.copy();
+    torch::jit::Inline(*inlined);
+    options.dump("torchscript", inlined->toString());
+  }
   const c10::NoGradGuard noGrad;
   Request request = {graph, module, options, rules};
   findParameters(request, schema);
   Attempt attempt(request, options.opset);
-  if (attempt.succeeded()) return attempt.commitTo(graph);
+  if (attempt.succeeded()) return attempt.commitTo(graph, options);
   throw conversionError(attempt.problems(), opsetAdvice(request, attempt.neededOpset()));
 }
 

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "passes/custom/registrations.h"
 #include "symbolic/core/refusal.h"
 
 namespace jit2onnx {
@@ -12,13 +13,6 @@ namespace {
 bool mentionsTensor(const c10::TypePtr& type) {
   return type->kind() == c10::TypeKind::TensorType ||
          std::ranges::any_of(type->containedTypes(), mentionsTensor);
-}
-
-/// "aten::add" for "aten::add_", and "aten::__and__" for "aten::__iand__".
-std::string functionalName(std::string name) {
-  if (!name.ends_with("__")) return name.substr(0, name.size() - 1);
-  const size_t marker = name.find("::__i");
-  return marker == std::string::npos ? name : name.erase(marker + 4, 1);
 }
 
 /// Whether the result depends on more than the arguments' values.
@@ -73,8 +67,19 @@ bool equalsDefault(const Value& value, const c10::IValue& fallback) {
   return value.isNone() && fallback.isNone();
 }
 
+bool returnsWhatItWrites(const c10::FunctionSchema& schema, const std::vector<size_t>& written) {
+  return std::ranges::equal(
+      schema.returns(), written, [&](const c10::Argument& result, size_t position) {
+        return result.alias_info() != nullptr &&
+               *result.alias_info() == *schema.arguments()[position].alias_info();
+      });
+}
+
 /// Arguments that say where and how PyTorch computes, and not what.
-bool isIrrelevant(const std::string& name, const Value& value) {
+bool isIrrelevant(const c10::Argument& argument, const Value& value, bool isUsers) {
+  if (argument.type()->isSubtypeOf(*c10::OptionalType::get(c10::DeviceObjType::get()))) return true;
+  if (isUsers) return false;
+  const std::string& name = argument.name();
   static const std::set<std::string_view> kNames = {
       "device",        "pin_memory",   "non_blocking", "requires_grad", "memory_format",
       "cudnn_enabled", "cudnn_enable", "benchmark",    "deterministic", "allow_tf32"};
@@ -82,6 +87,12 @@ bool isIrrelevant(const std::string& name, const Value& value) {
 }
 
 }  // namespace
+
+std::string functionalName(std::string name) {
+  if (!name.ends_with("__")) return name.substr(0, name.size() - 1);
+  const size_t marker = name.find("::__i");
+  return marker == std::string::npos ? name : name.erase(marker + 4, 1);
+}
 
 Operation::Operation(const c10::FunctionSchema& schema, const Registry& rules, int opset)
     : schema(&schema), signature{schema.name(), schema.overload_name(), {}} {
@@ -100,13 +111,17 @@ Operation::Operation(const c10::FunctionSchema& schema, const Registry& rules, i
       targets.push_back(position);
     }
   }
+  // A user's operator may read what it writes, whatever its name, and may return other things too.
+  const bool isUsers = !isPyTorchOperator(schema.name());
+  if (isUsers && !returnsWhatItWrites(schema, written)) targets.clear();
   for (const c10::Argument& result : schema.returns()) {
     onNumbers &= !mentionsTensor(result.type());
     if (result.alias_info() != nullptr && targets.empty()) aliasing = Aliasing::Unknown;
   }
-  isInPlace = targets == std::vector<size_t>{0} && schema.name().ends_with('_');
+  const bool hasFunctionalName = targets == std::vector<size_t>{0} && schema.name().ends_with('_');
+  isInPlace = isUsers ? !targets.empty() : hasFunctionalName;
   rule = rules.find(schema.name(), schema.overload_name(), onNumbers, opset);
-  if (rule == nullptr && isInPlace) {
+  if (rule == nullptr && hasFunctionalName && !isUsers) {
     rule = rules.find(functionalName(schema.name()), schema.overload_name(), onNumbers, opset);
   }
   if (rule != nullptr && rule->aliasing) aliasing = *rule->aliasing;
@@ -114,12 +129,13 @@ Operation::Operation(const c10::FunctionSchema& schema, const Registry& rules, i
 }
 
 void Operation::checkAllRead(const Call& call) const {
+  const bool isUsers = !isPyTorchOperator(signature.name);
   for (size_t i = 0; i < signature.arguments.size(); ++i) {
     const Value& value = call.arguments()[i];
     const c10::Argument& argument = schema->arguments()[i];
     if (call.wasRead(i) || std::ranges::count(targets, i) > 0) continue;
     if (equalsDefault(value, argument.default_value().value_or(c10::IValue()))) continue;
-    require(isIrrelevant(argument.name(), value), "this value of '", argument.name(),
+    require(isIrrelevant(argument, value, isUsers), "this value of '", argument.name(),
             "' is not supported");
   }
 }

@@ -29,4 +29,7 @@ struct Operation {
   void checkAllRead(const Call& call) const;
 };
 
+/// "aten::add" for "aten::add_", and "aten::__and__" for "aten::__iand__".
+std::string functionalName(std::string name);
+
 }  // namespace jit2onnx

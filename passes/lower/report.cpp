@@ -5,6 +5,8 @@
 #include <regex>
 #include <set>
 
+#include "passes/custom/registrations.h"
+
 namespace jit2onnx {
 namespace {
 
@@ -62,6 +64,13 @@ std::string sourceOf(Site site) {
   return message(line.file, ":", line.line, line.code.empty() ? "" : ": ", line.code);
 }
 
+bool isUnknownCustomOperator(const Problem& problem) {
+  return !problem.op.empty() && !isPyTorchOperator(problem.op) &&
+         (problem.reason.starts_with("this operator is not supported") ||
+          problem.reason.starts_with("its kernel") ||
+          problem.reason.starts_with("it needs values"));
+}
+
 }  // namespace
 
 std::vector<Problem> problemsOf(const Values& failures) {
@@ -91,6 +100,11 @@ ConversionError conversionError(std::vector<Problem> problems, const std::string
     text += (problem.op.empty() ? "" : ": ") + problem.reason;
     if (!problem.modulePath.empty()) text += "\n    in " + problem.modulePath;
     if (!problem.source.empty()) text += "\n    at " + problem.source;
+  }
+  if (std::ranges::any_of(problems, isUnknownCustomOperator)) {
+    text +=
+        "\nAn operator from outside PyTorch needs a symbolic, a decomposition or --pass-through "
+        "(pass_through=True in Python); see docs/custom-operators.md.";
   }
   if (!advice.empty()) text += "\n" + advice;
   return {text, std::move(problems)};

@@ -43,6 +43,8 @@ Values withoutFirst(const Values& values, std::ptrdiff_t count = 1) {
 
 const c10::ClassType& classOf(const Value& object) {
   if (const auto* box = object.as<Box>()) return *box->type;
+  require(object.as<Opaque>() != nullptr,
+          "this object is written in C++, and has no methods to convert");
   return *object.as<Opaque>()->value->toObjectRef().type();
 }
 
@@ -53,6 +55,17 @@ bool mayHaveEffects(const jit::Node& node) {
 }
 
 }  // namespace
+
+Walk::Nested::Nested(Walk& walk) : walk_(walk), outer_(walk.findings_.site) {
+  require(walk.nesting_ < kDeepestNesting, "calls and blocks are nested more than ",
+          kDeepestNesting, " deep");
+  ++walk.nesting_;
+}
+
+Walk::Nested::~Nested() {
+  --walk_.nesting_;
+  walk_.findings_.site = outer_;
+}
 
 void Walk::moveTo(Site site) {
   findings_.site = site;
@@ -78,14 +91,7 @@ Values Walk::call(jit::Function& function, const Values& arguments) {
 }
 
 Values Walk::block(jit::Block& block, const Values& arguments, Locals& locals) {
-  const Site outer = findings_.site;
-  ++nesting_;
-  const auto leave = c10::make_scope_exit([&] {
-    --nesting_;
-    findings_.site = outer;
-  });
-  require(nesting_ <= kDeepestNesting, "calls and blocks are nested more than ", kDeepestNesting,
-          " deep");
+  const Nested nested(*this);
   setLocals(locals, block.inputs(), arguments);
   for (jit::Node* node : block.nodes()) {
     findings_.site.node = node;
@@ -271,7 +277,7 @@ Values Walk::inspect(jit::Node& node, const Values& inputs) {
       refuse("whether two values are one object cannot be told here; compare their contents");
     default:
       if (isProfiling(node)) return Values(node.outputs().size());
-      return dispatcher_.run(node, inputs);
+      return operate(node, inputs);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "passes/custom/custom_operators.h"
 #include "passes/lower/dispatcher.h"
 #include "passes/lower/ivalues.h"
 #include "passes/program/flow.h"
@@ -22,11 +23,12 @@ inline constexpr int kDeepestNesting = 400;
 /// the rest in the thread's builder.
 class Walk {
  public:
-  explicit Walk(const Registry& rules)
+  Walk(const Registry& rules, bool passThrough)
       : memory_(findings_),
         flow_(memory_),
         ivalues_(memory_),
-        dispatcher_(rules, memory_, flow_, ivalues_) {}
+        custom_(rules, passThrough),
+        dispatcher_(custom_.rules(), memory_, flow_, ivalues_) {}
 
   Values run(torch::jit::Graph& graph, const Values& arguments) {
     return call(graph, arguments, {});
@@ -39,6 +41,19 @@ class Walk {
  private:
   /// The values of one call, by their numbers in its graph.
   using Locals = Values;
+
+  /// One level of nesting. At its end, the walk is back at the site where it began.
+  class Nested {
+   public:
+    explicit Nested(Walk& walk);
+    ~Nested();
+    Nested(const Nested&) = delete;
+    Nested& operator=(const Nested&) = delete;
+
+   private:
+    Walk& walk_;
+    Site outer_;
+  };
 
   Values call(torch::jit::Graph& graph, const Values& arguments, std::string modulePath);
   Values call(torch::jit::Function& function, const Values& arguments);
@@ -56,13 +71,22 @@ class Walk {
   Value attribute(const Value& object, const std::string& name);
   void setAttribute(const Value& object, const std::string& name, const Value& value);
 
+  /// Nodes that call an operator.
+  Values operate(torch::jit::Node& node, const Values& inputs);
+  Values decompose(const c10::FunctionSchema& schema, const Registered& entry, Values inputs);
+  Values runKernel(const c10::OperatorHandle& op, const Values& inputs);
+
   Findings findings_;
   Memory memory_;
   Flow flow_;
   IValues ivalues_;
+  CustomOperators custom_;
   Dispatcher dispatcher_;
   std::deque<Frame> frames_;
   int nesting_ = 0;
+  std::vector<const Registered*> decomposing_;
+  /// A node for each operator that a composite kernel has called.
+  std::shared_ptr<torch::jit::Graph> kernelCalls_;
 };
 
 }  // namespace jit2onnx

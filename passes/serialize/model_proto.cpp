@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "passes/custom/custom_node.h"
 #include "passes/lower/commit.h"
 #include "symbolic/core/constant_data.h"
 #include "symbolic/core/refusal.h"
@@ -56,6 +57,12 @@ class Outliner {
       }
     }
     addBody(*graph.block(), lowering_.outputNames, main, true);
+    for (const auto& [domain, version] : domains_) {
+      ::onnx::OperatorSetIdProto& import = *model.add_opset_import();
+      const auto chosen = lowering_.customOpsets.find(domain);
+      import.set_domain(domain);
+      import.set_version(chosen == lowering_.customOpsets.end() ? version : chosen->second);
+    }
     return std::move(outline_);
   }
 
@@ -77,7 +84,10 @@ class Outliner {
     }
     pending.header.set_data_type(onnxCode(dtype));
     pending.header.set_name(names_[&input] = unique(weight.name));
-    outline_.weights.push_back(std::move(pending));
+    if (weight.role == Weights::Overridable || weight.role == Weights::Inputs) {
+      declare(*outline_.model.mutable_graph()->add_input(), names_[&input], input.type(), true);
+    }
+    if (weight.role != Weights::Inputs) outline_.weights.push_back(std::move(pending));
   }
 
   /// Only the main graph names its free sizes, and it must have a shape even if the rank varies.
@@ -172,12 +182,23 @@ class Outliner {
     addBody(block, outputs, graph, false);
   }
 
+  bool isLiteral(const jit::Node& node) const {
+    return node.kind() == c10::onnx::Constant && node.hasAttribute(c10::attr::value) &&
+           !node.hasAttribute(domain_);
+  }
+
+  void setDomain(const jit::Node& node, ::onnx::NodeProto& proto) {
+    proto.set_domain(node.s(domain_));
+    int64_t& version = domains_.try_emplace(proto.domain(), 1).first->second;
+    if (node.hasAttribute(domainVersion_)) version = std::max(version, node.i(domainVersion_));
+  }
+
   void addNode(const jit::Node& node, ::onnx::GraphProto& graph) {
     if (!node.kind().is_onnx()) {
       throw UsageError(
           message("the graph holds a ", node.kind().toQualString(), " node; lower it first"));
     }
-    if (node.kind() == c10::onnx::Constant && node.hasAttribute(c10::attr::value)) {
+    if (isLiteral(node)) {
       ::onnx::TensorProto& proto = *outline_.model.mutable_graph()->add_initializer();
       proto.set_name(names_[node.output()] = unique("literal"));
       fill(proto, node.t(c10::attr::value));
@@ -194,11 +215,21 @@ class Outliner {
     }
     for (const jit::Value* output : node.outputs()) {
       std::string& name = names_[output];
-      if (name.empty()) name = unique(proto.name() + ":" + std::to_string(output->offset()));
+      if (name.empty()) {
+        name = unique(proto.name() + ":" + std::to_string(output->offset()));
+        // No inference can tell the types of a custom node.
+        if (node.hasAttribute(domain_)) {
+          ::onnx::ValueInfoProto& info = *graph.add_value_info();
+          info.set_name(name);
+          describe(*info.mutable_type(), output->type(), &graph == &outline_.model.graph(), false);
+        }
+      }
       proto.add_output(name);
     }
+    if (node.hasAttribute(domain_)) setDomain(node, proto);
     for (const c10::Symbol name : node.attributeNames()) {
-      if (name != absent_) addAttribute(node, name, *proto.add_attribute());
+      if (name != absent_ && name != domain_ && name != domainVersion_)
+        addAttribute(node, name, *proto.add_attribute());
     }
     const auto blocks = node.blocks();
     if (blocks.size() == 1) addSubgraph(*blocks[0], "body", proto);
@@ -217,8 +248,7 @@ class Outliner {
       const auto tensor = outputs[i]->type()->cast<c10::TensorType>();
       // A copy keeps the declaration with no axes away from other users of the value.
       const bool misdeclared = isMain && tensor && !tensor->symbolic_sizes().rank();
-      if (producer.owningBlock() == &block && producer.kind() != c10::onnx::Constant &&
-          !misdeclared) {
+      if (producer.owningBlock() == &block && !isLiteral(producer) && !misdeclared) {
         names_.try_emplace(outputs[i], outputNames[i]);
       }
     }
@@ -237,6 +267,9 @@ class Outliner {
 
   const Lowering& lowering_;
   const c10::Symbol absent_ = absentInputs();
+  const c10::Symbol domain_ = c10::Symbol::attr(kDomainAttribute);
+  const c10::Symbol domainVersion_ = c10::Symbol::attr(kDomainVersionAttribute);
+  std::map<std::string, int64_t> domains_;
   ModelOutline outline_;
   std::unordered_map<const jit::Value*, std::string> names_;
   std::unordered_set<std::string> taken_;

@@ -1,6 +1,7 @@
 #include "symbolic/core/registry.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace jit2onnx {
 
@@ -54,7 +55,8 @@ const Rule* Registry::find(const std::string& name, const std::string& overload,
   auto found = rules.find(name + "." + overload);
   if (found == rules.end()) found = rules.find(name);
   if (found == rules.end()) return nullptr;
-  return &*std::ranges::max_element(found->second, {}, [&](const Rule& rule) {
+  const auto latestFirst = found->second | std::views::reverse;
+  return &*std::ranges::max_element(latestFirst, {}, [&](const Rule& rule) {
     return rule.lowestOpset <= opset ? rule.lowestOpset : -rule.lowestOpset;
   });
 }

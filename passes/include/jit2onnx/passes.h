@@ -21,6 +21,8 @@ struct Weight {
   std::string name;
   /// A derived weight, such as a transposed one, is computed by each call. Do not write to it.
   std::function<at::Tensor()> value;
+  /// Whether the model stores it, takes it as an input, or both.
+  Weights role = Weights::Folded;
 };
 
 /// What the serializer needs besides the graph.
@@ -33,13 +35,15 @@ struct Lowering {
   /// The names of the free sizes in the graph's tensor types.
   std::map<c10::ShapeSymbol, std::string> axisNames;
   std::vector<std::string> warnings;
+  /// The versions at which to import custom domains, in place of those that their nodes ask for.
+  std::map<std::string, int> customOpsets;
 };
 
 /// Rewrites `graph` in place to `onnx::` nodes. `module` is what its `self` refers to, or null, and
 /// is never changed. Throws ConversionError or UsageError, and then leaves the graph as it was.
 ///
 /// A node whose optional inputs are left out lists their positions in its `absent_inputs`
-/// attribute.
+/// attribute. A node of a custom domain names it in `onnx_domain`.
 Lowering lower(torch::jit::Graph& graph, const torch::jit::Module* module, const Options& options);
 
 /// These two touch only `onnx::` nodes, on which LibTorch's passes of the same names assert.

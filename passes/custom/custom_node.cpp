@@ -1,0 +1,31 @@
+#include "passes/custom/custom_node.h"
+
+#include "jit2onnx/symbolic.h"
+#include "symbolic/core/builder.h"
+
+namespace jit2onnx {
+
+Tensors customOp(std::string_view domain, std::string_view type, Tensors inputs,
+                 Attributes attributes, const std::vector<TensorType>& outputs, int version) {
+  require(!domain.empty() && domain != "ai.onnx", "use op() for a node of ONNX's own domain");
+  require(
+      !type.empty() && type.find(':') == std::string_view::npos && !outputs.empty() && version > 0,
+      "a custom node needs a type with no colon, an output and a version of at least 1");
+  require(std::ranges::none_of(inputs, [](Tensor x) { return x && isComplex(x.dtype()); }) &&
+              std::ranges::none_of(outputs, isComplex, &TensorType::dtype),
+          "a custom node cannot take or give a complex tensor");
+  for (const Attribute& attribute : attributes) {
+    const auto* tensor = std::get_if<Tensor>(&attribute.content);
+    require(tensor == nullptr || (*tensor && tensor->isConstant()), "the attribute '",
+            attribute.name, "' must be known at export time");
+  }
+  attributes.emplace_back(kDomainAttribute, std::string(domain));
+  attributes.emplace_back(kDomainVersionAttribute, version);
+  // Equal nodes are not shared: the operator may be random, or keep state.
+  Node& node =
+      builder().append({message(domain, "::", type), std::move(inputs), std::move(attributes)});
+  for (const TensorType& output : outputs) builder().addOutput(node, output);
+  return node.outputs;
+}
+
+}  // namespace jit2onnx

@@ -1,0 +1,116 @@
+// The part of the walk that goes inside an operator: through its decomposition, or its kernel.
+
+#include <c10/util/ScopeExit.h>
+#include <torch/csrc/jit/api/module.h>
+#include <torch/csrc/jit/ir/ir.h>
+
+#include "passes/custom/composite.h"
+#include "passes/lower/walk.h"
+
+namespace jit2onnx {
+namespace {
+
+namespace jit = torch::jit;
+
+bool passesFor(const c10::TypePtr& given, const c10::TypePtr& wanted) {
+  return given->isSubtypeOf(*c10::unshapedType(wanted)) ||
+         (given->kind() == c10::TypeKind::NumberType && wanted->kind() == c10::TypeKind::FloatType);
+}
+
+void checkSignature(const c10::FunctionSchema& schema, const Registered& entry) {
+  const auto& [function, module] = std::get<Decomposition>(entry.how);
+  const c10::FunctionSchema& own = function->getSchema();
+  const auto parameters = c10::ArrayRef(own.arguments()).slice(module ? 1 : 0);
+  std::vector<c10::TypePtr> returns;
+  for (const c10::Argument& result : schema.returns()) returns.push_back(result.type());
+  const c10::TypePtr wanted = returns.size() == 1 ? returns[0] : c10::TupleType::create(returns);
+  require(std::ranges::equal(schema.arguments(), parameters, passesFor, &c10::Argument::type,
+                             &c10::Argument::type) &&
+              (returns.empty() || own.returns().at(0).type()->isSubtypeOf(*wanted)),
+          describe(entry), " is ", own, ", which does not fit ", schema);
+}
+
+/// The value with new storage for each tensor in it.
+Value copied(const Value& value, Memory& memory) {
+  if (const auto* tensor = value.as<TensorRef>()) {
+    const Value content = memory.read(*tensor);
+    const Layout layout = tensor->place.views.empty() ? tensor->layout : Layout::Unknown;
+    return isFailed(content) ? content : memory.newTensor(content.tensor(), layout);
+  }
+  const auto* box = value.as<Box>();
+  const Value content = box == nullptr ? Value() : memory.read(*box->cell);
+  if (!content.is(Value::Group::List)) return value;
+  Values items;
+  for (const Value& item : *content.items()) items.push_back(copied(item, memory));
+  return memory.newBox(list(std::move(items)));
+}
+
+}  // namespace
+
+Values Walk::operate(jit::Node& node, const Values& inputs) {
+  const jit::Operator* op = node.maybeOperator();
+  if (op == nullptr) return dispatcher_.run(node, inputs);
+  const c10::FunctionSchema& schema = op->schema();
+  const auto& [decomposition, composite] = custom_.treatmentOf(schema);
+  // Inside its own decomposition, an operator has its built-in meaning.
+  const bool decomposes =
+      decomposition != nullptr && std::ranges::count(decomposing_, decomposition) == 0;
+  if (!decomposes && !composite) return dispatcher_.run(node, inputs);
+  try {
+    return decomposes ? decompose(schema, *decomposition, inputs) : runKernel(*composite, inputs);
+  } catch (const std::exception& error) {
+    // It may have stopped before a write.
+    const bool raises = dynamic_cast<const ModelRaises*>(&error) != nullptr;
+    if (!raises && (schema.is_mutable() || schema.returns().empty())) findings_.fatal = true;
+    throw;
+  }
+}
+
+Values Walk::decompose(const c10::FunctionSchema& schema, const Registered& entry, Values inputs) {
+  checkSignature(schema, entry);
+  const auto& [function, module] = std::get<Decomposition>(entry.how);
+  if (module) inputs.insert(inputs.begin(), ivalues_.literal(module->_ivalue()));
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const bool wantsFloat =
+        function->getSchema().arguments()[i].type()->kind() == c10::TypeKind::FloatType;
+    if (wantsFloat && !isFailed(inputs[i])) inputs[i] = inputs[i].scalar().to(DType::Float64);
+  }
+  decomposing_.push_back(&entry);
+  const auto done = c10::make_scope_exit([&] { decomposing_.pop_back(); });
+  const Value result = call(*function, inputs).at(0);
+
+  const std::vector<c10::Argument>& returns = schema.returns();
+  if (returns.empty()) return {};
+  Values results = returns.size() == 1 ? Values{result} : unpack(result, returns.size());
+  // A decomposition may well return its input where the operator makes a copy.
+  for (size_t i = 0; i < results.size() && !isPyTorchOperator(schema.name()); ++i) {
+    if (returns[i].alias_info() == nullptr) results[i] = copied(results[i], memory_);
+  }
+  return results;
+}
+
+Values Walk::runKernel(const c10::OperatorHandle& op, const Values& inputs) {
+  const Site site = findings_.site;
+  const Frame* frame = &frames_.emplace_back(Frame{site, site.frame->modulePath});
+  const auto inner = [&](const c10::FunctionSchema& schema, const Values& arguments) {
+    if (!kernelCalls_) kernelCalls_ = std::make_shared<jit::Graph>();
+    jit::Node* node = kernelCalls_->appendNode(
+        kernelCalls_->create(c10::Symbol::fromQualString(schema.name()), 0));
+    for (const c10::Argument& argument : schema.arguments()) {
+      node->addInput(kernelCalls_->addInput()->setType(argument.type()));
+    }
+    for (const c10::Argument& result : schema.returns()) node->addOutput()->setType(result.type());
+    const Nested nested(*this);
+    findings_.site = {node, frame};
+    Locals none;
+    return attempt(*node, arguments, none);
+  };
+  try {
+    return runComposite(op, inputs, memory_, ivalues_, inner);
+  } catch (const Refusal& refusal) {
+    refuse("its kernel cannot be followed, so it needs a symbolic or a decomposition: ",
+           refusal.what());
+  }
+}
+
+}  // namespace jit2onnx
