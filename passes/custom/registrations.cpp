@@ -2,7 +2,6 @@
 
 #include <c10/util/ScopeExit.h>
 #include <torch/csrc/jit/api/module.h>
-#include <torch/csrc/jit/frontend/resolver.h>
 #include <torch/csrc/jit/runtime/operator.h>
 
 #include <list>
@@ -10,6 +9,7 @@
 #include <regex>
 #include <set>
 
+#include "passes/custom/source_resolver.h"
 #include "symbolic/core/builder.h"
 
 namespace jit2onnx {
@@ -91,7 +91,7 @@ Decomposition compiled(const std::string& source) {
   const auto unit = std::make_shared<jit::CompilationUnit>();
   std::vector<jit::Function*> functions;
   try {
-    functions = unit->define(std::nullopt, source + "\n", jit::nativeResolver(), nullptr);
+    functions = unit->define(std::nullopt, source + "\n", sourceResolver(), nullptr);
   } catch (const std::exception& error) {
     throw UsageError(
         message("the source must be TorchScript functions, and no more:\n", error.what()));

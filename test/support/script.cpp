@@ -6,6 +6,7 @@
 #include <torch/csrc/jit/runtime/graph_executor.h>
 
 #include "jit2onnx/export.h"
+#include "passes/custom/source_resolver.h"
 #include "symbolic/core/refusal.h"
 #include "test/support/runtime.h"
 
@@ -138,7 +139,7 @@ torch::jit::Module scripted(const std::string& source, const Strings& inputs,
     module.register_buffer(InputSpec(weight).name,
                            randomArguments({weight}, {}, random)[0].toTensor());
   }
-  module.define(definitionOf(source, inputs));
+  module.define(definitionOf(source, inputs), sourceResolver());
   return module;
 }
 
