@@ -7,7 +7,8 @@ target_include_directories(jit2onnx_settings INTERFACE
 target_compile_definitions(jit2onnx_settings INTERFACE JIT2ONNX_VERSION="${PROJECT_VERSION}")
 target_compile_options(jit2onnx_settings INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers -Wno-maybe-uninitialized -fno-semantic-interposition -fPIC)
-target_link_libraries(jit2onnx_settings INTERFACE torch ONNX::onnx protobuf::libprotobuf CLI11::CLI11)
+target_link_libraries(jit2onnx_settings INTERFACE
+  jit2onnx::torch ONNX::onnx protobuf::libprotobuf CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 # Adds the sources to `target`, each compiled as its kind.
 function(jit2onnx_add_sources target)

@@ -1,0 +1,38 @@
+# The package that find_package(jit2onnx) loads, from the build folder or from an installation.
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(config ${PROJECT_BINARY_DIR}/lib/cmake/jit2onnx)
+set(torch_hint ${torch_libraries})
+configure_file(cmake/jit2onnxConfig.cmake.in ${config}/jit2onnxConfig.cmake @ONLY)
+configure_file(cmake/LibTorch.cmake ${config}/LibTorch.cmake COPYONLY)
+write_basic_package_version_file(${config}/jit2onnxConfigVersion.cmake
+  COMPATIBILITY SameMinorVersion)
+export(TARGETS jit2onnx jit2onnx_command NAMESPACE jit2onnx:: FILE ${config}/jit2onnxTargets.cmake)
+
+if(NOT JIT2ONNX_INSTALL)
+  return()
+endif()
+
+# The command finds the library by a relative path, so the installation can move.
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR}
+  OUTPUT_VARIABLE libraries_from_command)
+set_property(TARGET jit2onnx_command APPEND PROPERTY INSTALL_RPATH
+  "$ORIGIN/${libraries_from_command}")
+set_target_properties(jit2onnx jit2onnx_command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+
+# The headers under symbolic/ include one another by the paths that they have in the source.
+set(headers ${CMAKE_INSTALL_INCLUDEDIR}/jit2onnx)
+install(TARGETS jit2onnx EXPORT jit2onnx INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} ${headers})
+install(TARGETS jit2onnx_command EXPORT jit2onnx)
+install(DIRECTORY passes/include/ plugin/include/ TYPE INCLUDE)
+install(FILES symbolic/rule.h DESTINATION ${headers}/symbolic)
+install(DIRECTORY symbolic/core symbolic/build DESTINATION ${headers}/symbolic
+  FILES_MATCHING PATTERN *.h)
+
+set(installed_config ${CMAKE_INSTALL_LIBDIR}/cmake/jit2onnx)
+install(EXPORT jit2onnx NAMESPACE jit2onnx:: FILE jit2onnxTargets.cmake
+  DESTINATION ${installed_config})
+install(FILES ${config}/jit2onnxConfig.cmake ${config}/jit2onnxConfigVersion.cmake
+  cmake/LibTorch.cmake DESTINATION ${installed_config})
