@@ -2,36 +2,32 @@
 
 #include "passes/lower/lower.h"
 #include "plugin/examples.h"
+#include "plugin/export_module.h"
 
 namespace jit2onnx {
-namespace {
 
-struct LoweredMethod {
-  std::shared_ptr<torch::jit::Graph> graph;
-  Lowering lowering;
-};
-
-LoweredMethod lowerMethod(const torch::jit::Module& module, const ExportOptions& options) {
+ExportResult exportModule(const torch::jit::Module& module, const Destination& destination,
+                          const ExportOptions& options,
+                          const std::function<void(Lowering&)>& edit) {
+  if (!destination && options.externalData)
+    throw UsageError("external data needs a path to write to");
   const torch::jit::Method method = methodOf(module, options.method);
-  LoweredMethod lowered = {method.graph()->copy(), {}};
-  lowered.lowering =
-      lower(*lowered.graph, &module, options, &method.function().getSchema(), builtInRules());
-  return lowered;
-}
-
-}  // namespace
-
-ExportResult exportToFile(const torch::jit::Module& module, const std::filesystem::path& path,
-                          const ExportOptions& options) {
-  const auto [graph, lowering] = lowerMethod(module, options);
-  save(*graph, lowering, path, options);
+  const std::shared_ptr<torch::jit::Graph> graph = method.graph()->copy();
+  Lowering lowering =
+      lower(*graph, &module, options, &method.function().getSchema(), builtInRules());
+  if (edit) edit(lowering);
+  if (!destination) return {serialize(*graph, lowering), lowering.warnings};
+  save(*graph, lowering, *destination, options);
   return {{}, lowering.warnings};
 }
 
+ExportResult exportToFile(const torch::jit::Module& module, const std::filesystem::path& path,
+                          const ExportOptions& options) {
+  return exportModule(module, path, options);
+}
+
 ExportResult exportToMemory(const torch::jit::Module& module, const ExportOptions& options) {
-  if (options.externalData) throw UsageError("external data needs a path to write to");
-  const auto [graph, lowering] = lowerMethod(module, options);
-  return {serialize(*graph, lowering), lowering.warnings};
+  return exportModule(module, std::nullopt, options);
 }
 
 }  // namespace jit2onnx

@@ -3,8 +3,11 @@
 #include <ATen/ops/empty.h>
 #include <torch/library.h>
 
-#include "jit2onnx/export.h"
+#include "jit2onnx/passes.h"
 #include "plugin/examples.h"
+#include "plugin/export_module.h"
+#include "plugin/operator_inputs.h"
+#include "plugin/option_names.h"
 #include "symbolic/core/refusal.h"
 
 namespace jit2onnx {
@@ -14,23 +17,76 @@ using Strings = std::vector<std::string>;
 // A schema cannot give a list of strings a default, other than None.
 using MaybeStrings = std::optional<Strings>;
 
-void freeAxis(ExportOptions& options, const std::string& owner, int64_t axis,
-              const std::string& name) {
-  const auto input = std::ranges::find(options.inputs, owner, &InputSpec::name);
-  if (input == options.inputs.end()) {
-    options.outputAxes[owner][axis] = name;
-    return;
-  }
-  const int64_t rank = std::ssize(input->shape);
-  if (axis < -rank || axis >= rank)
-    throw UsageError(message("input '", owner, "' has no axis ", axis));
-  input->shape[axis < 0 ? axis + rank : axis] = name;
+int narrowed(int64_t number) {
+  return static_cast<int>(std::clamp<int64_t>(number, INT_MIN, INT_MAX));
 }
 
-Target targetNamed(const std::string& name) {
-  if (name == "onnxruntime") return Target::OnnxRuntime;
-  if (name == "onnx") return Target::Onnx;
-  throw UsageError("the target must be 'onnxruntime' or 'onnx', not '" + name + "'");
+/// A jagged axis stays one, and still shares its offsets with those that had its name.
+void renameJaggedAxis(std::vector<InputSpec>& inputs, Axis& axis, const std::string& name) {
+  const Axis old = std::exchange(axis, name.starts_with('*') ? name : "*" + name);
+  if (old == Axis("*")) return;
+  for (InputSpec& input : inputs) std::ranges::replace(input.shape, old, Axis(axis));
+}
+
+/// Frees axes of inputs, and names axes of outputs.
+class AxisNamer {
+ public:
+  explicit AxisNamer(ExportOptions& options) : options_(options) {}
+
+  void name(const std::string& owner, int64_t index, const std::string& name) {
+    const auto input = std::ranges::find(options_.inputs, owner, &InputSpec::name);
+    if (input == options_.inputs.end()) {
+      options_.outputAxes[owner][index] = name;
+      return;
+    }
+    const int64_t rank = std::ssize(input->shape);
+    if (index < -rank || index >= rank)
+      throw UsageError(message("input '", owner, "' has no axis ", index));
+    Axis& axis = input->shape[index < 0 ? index + rank : index];
+    if (const auto* size = std::get_if<int64_t>(&axis)) {
+      checkOneSize(name, *size);
+    } else if (std::get<std::string>(axis).starts_with('*')) {
+      renameJaggedAxis(options_.inputs, axis, name);
+      return;
+    }
+    axis = name;
+  }
+
+ private:
+  void checkOneSize(const std::string& name, int64_t size) {
+    const int64_t first = exampleSizes_.emplace(name, size).first->second;
+    if (first == size) return;
+    throw UsageError(message("the axes named '", name, "' have the sizes ", first, " and ", size,
+                             " in the examples; axes of one name have one size, so rename one"));
+  }
+
+  ExportOptions& options_;
+  std::map<std::string, int64_t> exampleSizes_;
+};
+
+/// As in torch.onnx.export, the names that the inputs leave over go to the weights, in order.
+void renameWeights(Lowering& lowering, const torch::jit::Module& module, const Strings& names,
+                   size_t namesInAll) {
+  if (names.empty()) return;
+  std::vector<Weight*> weights;
+  for (const auto& attribute : module.named_attributes()) {
+    const auto weight = std::ranges::find(lowering.weights, attribute.name, &Weight::name);
+    if (weight != lowering.weights.end()) weights.push_back(&*weight);
+  }
+  if (names.size() > weights.size()) {
+    const size_t inputs = namesInAll - names.size();
+    throw UsageError(message(namesInAll, " input names were given, and the model has ", inputs,
+                             inputs == 1 ? " input and " : " inputs and ", weights.size(),
+                             weights.size() == 1 ? " weight" : " weights"));
+  }
+  for (size_t i = 0; i < names.size(); ++i) weights[i]->name = names[i];
+  for (const std::string& name : names) {
+    if (name.empty()) throw UsageError("an input or output has an empty name");
+    const auto uses = std::ranges::count(lowering.weights, name, &Weight::name) +
+                      std::ranges::count(lowering.inputNames, name) +
+                      std::ranges::count(lowering.outputNames, name);
+    if (uses > 1) throw UsageError(message("two inputs or outputs are named '", name, "'"));
+  }
 }
 
 at::Tensor asTensor(const std::string& bytes) {
@@ -39,35 +95,42 @@ at::Tensor asTensor(const std::string& bytes) {
   return tensor;
 }
 
-/// Gives the model's bytes if `path` is empty, and the warnings.
-std::tuple<at::Tensor, Strings> exportModule(
-    const c10::IValue& module, const c10::IValue& inputs, const std::string& path,
-    const MaybeStrings& inputNames, const MaybeStrings& outputNames, const MaybeStrings& axisOwners,
-    const std::vector<int64_t>& axes, const MaybeStrings& axisNames, int64_t opset,
-    const std::string& method, const std::string& target, bool nanGuards, bool stateAsInputs,
-    bool externalData) try {
-  if (!module.isModule()) throw UsageError("the model must be a ScriptModule");
+/// Gives the model's bytes if `path` is empty, and the warnings. With `verbose`, the final graph
+/// follows them as text.
+std::tuple<at::Tensor, Strings> exportOperator(
+    const c10::IValue& model, const c10::IValue& inputs, const std::string& path,
+    const Defaults& defaults, const MaybeStrings& inputNames, const MaybeStrings& outputNames,
+    const MaybeStrings& axisOwners, const std::vector<int64_t>& axes, const MaybeStrings& axisNames,
+    int64_t opset, const std::string& method, const std::string& target, bool nanGuards,
+    bool stateAsInputs, bool externalData, const std::string& weights, bool passThrough,
+    const std::optional<c10::Dict<std::string, int64_t>>& customOpsets, bool verbose) try {
+  if (!model.isModule()) throw UsageError("the model must be a ScriptModule");
+  const torch::jit::Module module = model.toModule();
   ExportOptions options;
   options.method = method;
-  if (inputs.isTuple()) {
-    options.inputs = specsLike(methodOf(module.toModule(), method), inputs.toTupleRef().elements(),
-                               inputNames.value_or(Strings()));
-  } else if (inputs.isList() && std::ranges::all_of(inputs.toListRef(), &c10::IValue::isString)) {
-    for (const c10::IValue& spec : inputs.toListRef())
-      options.inputs.emplace_back(spec.toStringRef());
-  } else {
-    throw UsageError("the inputs must be a list of specs, or a tuple of example arguments");
-  }
+  Strings names = inputNames.value_or(Strings());
+  const size_t namesInAll = names.size();
+  options.inputs = specsOf(methodOf(module, method), inputs, defaults, names);
   options.outputNames = outputNames.value_or(Strings());
+  AxisNamer namer(options);
   for (size_t i = 0; i < axes.size(); ++i)
-    freeAxis(options, axisOwners.value().at(i), axes[i], axisNames.value().at(i));
-  options.opset = static_cast<int>(std::clamp<int64_t>(opset, INT_MIN, INT_MAX));
+    namer.name(axisOwners.value().at(i), axes[i], axisNames.value().at(i));
+  options.opset = narrowed(opset);
   options.target = targetNamed(target);
   options.nanGuards = nanGuards;
   options.stateAsInputs = stateAsInputs;
   options.externalData = externalData;
-  const ExportResult result = path.empty() ? exportToMemory(module.toModule(), options)
-                                           : exportToFile(module.toModule(), path, options);
+  options.weights = weightsNamed(weights);
+  options.passThrough = passThrough;
+  for (const auto& entry : customOpsets.value_or(c10::Dict<std::string, int64_t>()))
+    options.customOpsets[entry.key()] = narrowed(entry.value());
+  std::string lastGraph;
+  if (verbose) options.dump = [&](const auto& /*stage*/, const auto& graph) { lastGraph = graph; };
+
+  ExportResult result =
+      exportModule(module, path.empty() ? Destination() : path, options,
+                   [&](Lowering& lowering) { renameWeights(lowering, module, names, namesInAll); });
+  if (verbose) result.warnings.push_back(lastGraph);
   return {asTensor(result.bytes), result.warnings};
 } catch (const Error& error) {
   // Only the text of an exception reaches Python. The prefix marks ours.
@@ -78,12 +141,14 @@ std::tuple<at::Tensor, Strings> exportModule(
 
 TORCH_LIBRARY(jit2onnx, library) {
   library.def(
-      "export(Any module, Any inputs, str path='', *, str[]? input_names=None, "
+      "export(Any module, Any inputs, str path='', *, Dict(str, Any)? defaults=None, "
+      "str[]? input_names=None, "
       "str[]? output_names=None, str[]? axis_owners=None, int[] axes=[], str[]? axis_names=None, "
-      "int opset=18, "
-      "str method='forward', str target='onnxruntime', bool nan_guards=False, "
-      "bool state_as_inputs=False, bool external_data=False) -> (Tensor, str[])",
-      exportModule);
+      "int opset=18, str method='forward', str target='onnxruntime', bool nan_guards=False, "
+      "bool state_as_inputs=False, bool external_data=False, str weights='folded', "
+      "bool pass_through=False, Dict(str, int)? custom_opsets=None, bool verbose=False) "
+      "-> (Tensor, str[])",
+      exportOperator);
   library.def("version() -> str", [] { return std::string(JIT2ONNX_VERSION); });
 }
 

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "jit2onnx/export.h"
+
+namespace jit2onnx {
+
+struct Lowering;
+
+/// A file, or else memory.
+using Destination = std::optional<std::filesystem::path>;
+
+/// What every way in comes to. `edit` may change names before the model is written.
+ExportResult exportModule(const torch::jit::Module& module, const Destination& destination,
+                          const ExportOptions& options,
+                          const std::function<void(Lowering&)>& edit = nullptr);
+
+}  // namespace jit2onnx

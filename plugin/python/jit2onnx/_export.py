@@ -1,0 +1,174 @@
+"""`export`, with the signature of torch.onnx.export."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import warnings
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, BinaryIO, Literal
+
+import torch
+from torch.onnx import OperatorExportTypes, TrainingMode
+
+from ._library import ExportError, ExportWarning, export_errors
+from ._program import Model, prepare
+
+DynamicAxes = Mapping[str, Mapping[int, str] | Sequence[int]]
+
+
+def _check_mode(model: Model, training: TrainingMode) -> None:
+    parts = model.modules() if isinstance(model, torch.nn.Module) else ()
+    if training == TrainingMode.EVAL or (
+        training == TrainingMode.PRESERVE
+        and not any(getattr(part, "training", False) for part in parts)
+    ):
+        return
+    raise ExportError(
+        f"training={training} cannot be honoured: models are exported in eval mode only"
+    )
+
+
+def _names(argument: str, names: Sequence[str] | None) -> list[str]:
+    listed = list(names or ())
+    if isinstance(names, str) or not all(isinstance(name, str) for name in listed):
+        raise ExportError(f"{argument} must be a list of strings, not {names!r}")
+    return listed
+
+
+def _free_axes(dynamic_axes: DynamicAxes | None) -> list[tuple[str, int, str]]:
+    """The input or output, the axis and its name."""
+    free = []
+    for owner, axes in (dynamic_axes or {}).items():
+        if not isinstance(axes, Collection) or not all(isinstance(axis, int) for axis in axes):
+            raise ExportError(
+                f"dynamic_axes[{owner!r}] must be like [0] or {{0: 'batch'}}, not {axes!r}"
+            )
+        for count, axis in enumerate(axes, start=1):
+            name = axes[axis] if isinstance(axes, Mapping) else f"{owner}_dynamic_axes_{count}"
+            if not isinstance(name, str) or not name:
+                raise ExportError(f"axis {axis} of {owner!r} needs a name, not {name!r}")
+            free.append((owner, axis, name))
+    return free
+
+
+def _path(f: object) -> bytes:
+    """Empty for a file object."""
+    if isinstance(f, str | bytes | os.PathLike):
+        path = os.fsencode(f)
+        if not path or b"\0" in path:
+            raise ExportError("the output path is empty, or has a null character")
+        return path
+    if not hasattr(f, "write"):
+        raise ExportError(f"f must be a path or a binary file object, not {f!r}")
+    return b""
+
+
+def _weights(export_params: bool, keep_as_inputs: bool | None, fold: bool) -> str:
+    if not export_params:
+        return "inputs"
+    if keep_as_inputs:
+        return "overridable"
+    return "folded" if fold else "unfolded"
+
+
+def export(
+    model: Model,
+    args: object = (),
+    f: str | os.PathLike[str] | BinaryIO | None = None,
+    *,
+    kwargs: Mapping[str, Any] | None = None,
+    input_names: Sequence[str] | None = None,
+    output_names: Sequence[str] | None = None,
+    opset_version: int | None = None,
+    dynamic_axes: DynamicAxes | None = None,
+    export_params: bool = True,
+    do_constant_folding: bool = True,
+    keep_initializers_as_inputs: bool | None = False,
+    custom_opsets: Mapping[str, int] | None = None,
+    external_data: bool = False,
+    verbose: bool | None = None,
+    training: TrainingMode = TrainingMode.EVAL,
+    operator_export_type: OperatorExportTypes = OperatorExportTypes.ONNX,
+    autograd_inlining: bool = True,
+    # jit2onnx's own.
+    method: str = "forward",
+    target: Literal["onnxruntime", "onnx"] = "onnxruntime",
+    nan_guards: bool = False,
+    state_as_inputs: bool = False,
+    pass_through: bool = False,
+    # Taken at these values only.
+    dynamo: bool = False,
+    dynamic_shapes: object = None,
+    custom_translation_table: object = None,
+    export_modules_as_functions: object = False,
+    optimize: bool = True,
+    report: bool = False,
+    profile: bool = False,
+    dump_exported_program: bool = False,
+    artifacts_dir: str | os.PathLike[str] = ".",
+) -> None:
+    """Writes `model` as ONNX to the path or binary file `f`, or raises ExportError.
+
+    The arguments mean what they do in `torch.onnx.export(..., dynamo=False)`.
+
+    `args` is a tuple of example arguments, or the one argument. With `kwargs`, they give the
+    inputs' dtypes and sizes. A script module or function is never run on them; an eager module is
+    traced with them first. `dynamic_axes` frees axes of named inputs and names axes of outputs, as
+    `{"ids": {0: "batch"}}` or `{"ids": [0]}`. Axes of one name must have one size.
+    """
+    falls_through = operator_export_type == OperatorExportTypes.ONNX_FALLTHROUGH
+    other_type = operator_export_type != OperatorExportTypes.ONNX and not falls_through
+    for argument, is_set, advice in (
+        ("dynamo", dynamo, "jit2onnx exports through TorchScript; leave it out"),
+        ("dynamic_shapes", dynamic_shapes, "use dynamic_axes"),
+        ("custom_translation_table", custom_translation_table, "use register_decomposition"),
+        ("export_modules_as_functions", export_modules_as_functions, "modules are always inlined"),
+        ("operator_export_type", other_type, "ATen nodes are never written"),
+        ("optimize", not optimize, "use do_constant_folding=False"),
+        ("report", report, "use verbose=True"),
+        ("profile", profile, "it belongs to dynamo=True"),
+        ("dump_exported_program", dump_exported_program, "it belongs to dynamo=True"),
+        ("artifacts_dir", os.fspath(artifacts_dir) != ".", "it belongs to dynamo=True"),
+    ):
+        if is_set:
+            raise ExportError(f"this value of {argument} cannot be honoured: {advice}")
+    _check_mode(model, training)
+    path, free = _path(f), _free_axes(dynamic_axes)
+    program = prepare(
+        model,
+        args,
+        kwargs,
+        method,
+        _names("input_names", input_names),
+        _names("output_names", output_names),
+        autograd_inlining,
+    )
+    with export_errors():
+        content, notes = torch.ops.jit2onnx.export(
+            program.module,
+            program.examples,
+            path,
+            defaults=program.defaults,
+            input_names=program.input_names,
+            output_names=program.output_names,
+            axis_owners=[owner for owner, _, _ in free],
+            axes=[axis for _, axis, _ in free],
+            axis_names=[name for _, _, name in free],
+            external_data=external_data,
+            method=program.method,
+            target=target,
+            nan_guards=nan_guards,
+            state_as_inputs=state_as_inputs,
+            weights=_weights(export_params, keep_initializers_as_inputs, do_constant_folding),
+            pass_through=pass_through or falls_through,
+            custom_opsets=dict(custom_opsets or {}),
+            verbose=bool(verbose),
+            **({} if opset_version is None else {"opset": opset_version}),
+        )
+    if f is not None and not isinstance(f, str | bytes | os.PathLike):
+        f.write(ctypes.string_at(content.data_ptr(), content.numel()))
+    if verbose:
+        print(notes.pop())
+    for note in notes:
+        warnings.warn(note, ExportWarning, stacklevel=2)
