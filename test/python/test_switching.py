@@ -266,7 +266,8 @@ def test_names_left_over_go_to_the_weights(load):
 def test_custom_opsets_set_the_version_of_a_domain(how):
     with torch.library._scoped_library("switching", "DEF") as library:
         library.define("twice(Tensor x) -> Tensor")
-        library.impl("twice", lambda x: x * 2, "CompositeExplicitAutograd")
+        for key in ("CPU", "Meta"):
+            library.impl("twice", lambda x: x * 2, key)
         model = Lambda(lambda x: torch.ops.switching.twice(x))
         proto = onnx.load_from_string(content(model, X, custom_opsets={"switching": 3}, **how))
     assert {opset.domain: opset.version for opset in proto.opset_import} == {"": 18, "switching": 3}

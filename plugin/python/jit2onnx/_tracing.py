@@ -58,7 +58,7 @@ def autograd_functions_inlined() -> Iterator[None]:
 
     def apply(function: Any, /, *args: Any, **kwargs: Any) -> Any:
         # Beside a `symbolic`, `forward` is often only a stand-in that has the right shapes.
-        if hasattr(function, "symbolic") or not torch.jit.is_tracing():
+        if hasattr(function, "symbolic") or not torch._C._is_tracing():
             return torch._C._FunctionBase.__dict__["apply"](function, *args, **kwargs)
         if function.setup_context is not torch.autograd.Function.setup_context:
             return function.forward(*args, **kwargs)
