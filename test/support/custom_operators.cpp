@@ -49,7 +49,7 @@ std::tuple<Tensor, Tensor> firstRows(const Tensor& x, int64_t most) {
 Tensor gate(const Tensor& x) {
   const auto halves = x.contiguous().chunk(2, -1);
   Tensor y = halves[0].sigmoid() * halves[1] / std::sqrt(x.size(-1));
-  y.select(-1, 0).add_(at::ones({1}, x.options()));
+  y.select(-1, 0).add_(at::ones({}, x.options()));
   return x.dim() == 2 ? y : -y;
 }
 

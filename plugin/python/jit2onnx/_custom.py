@@ -46,7 +46,7 @@ def register_decomposition(name: str, function: Callable[..., object]) -> Regist
     module = torch.jit.script(function)
     if isinstance(module, torch.jit.ScriptFunction):
         # An operator can take a module but not a function, and a saved function loads as a module.
-        module = torch.jit.load(io.BytesIO(module.save_to_buffer())).eval()
+        module = torch.jit.load(io.BytesIO(module.save_to_buffer({}))).eval()
     caller = traceback.extract_stack(limit=2)[0]
     with export_errors():
         return Registration(
