@@ -5,6 +5,7 @@
 #include <torch/library.h>
 
 #include "passes/custom/placeholder.h"
+#include "passes/custom/placeholder_number.h"
 #include "passes/program/flow.h"
 
 namespace jit2onnx {
@@ -14,6 +15,8 @@ namespace {
 // every operator reaches our fallback before anything else is done with it.
 constexpr auto kInterceptionKey = c10::DispatchKey::TESTING_ONLY_GenericMode;
 constexpr auto kKernelKey = c10::DispatchKey::CompositeImplicitAutograd;
+
+constexpr auto kRunTime = "it needs a number or a list that is known only at run time";
 
 class Run;
 thread_local Run* currentRun = nullptr;
@@ -90,24 +93,30 @@ class Run {
       return placeholder;
     }
     if (type->kind() == c10::TypeKind::DeviceObjType) return c10::Device(c10::kCPU);
+    if (const auto* number = value.as<Scalar>();
+        number != nullptr && number->dtype() == DType::Int64) {
+      return placeholderFor(number->size(), questions_);
+    }
     if (const auto* box = value.as<Box>()) return forKernel(memory_.read(*box->cell), type);
     if (value.is(Value::Group::List) && type->kind() == c10::TypeKind::ListType) {
       c10::impl::GenericList list(type->containedType(0));
+      require(list.elementType()->kind() != c10::TypeKind::IntType || IValues::isKnown(value),
+              kRunTime);
       for (const Value& item : *value.items()) list.push_back(forKernel(item, list.elementType()));
       return list;
     }
-    require(IValues::isKnown(value), "it needs a number or a list that is known only at run time");
+    require(IValues::isKnown(value), kRunTime);
     return IValues::exported(value, type);
   }
 
   Value fromKernel(const c10::IValue& value) {
+    if (value.isSymInt()) return sizeOf(value.toSymInt());
     if (value.isList()) {
       Values items;
       for (const c10::IValue& item : value.toListRef()) items.push_back(fromKernel(item));
       return memory_.newBox(list(std::move(items)));
     }
-    const Value* reference =
-        value.isTensor() ? referenceOf(value.toTensor(), *questions_) : nullptr;
+    const Value* reference = value.isTensor() ? referenceOf(value.toTensor()) : nullptr;
     if (reference != nullptr) return *reference;
     log_ += message(value, "\n");
     if (!value.isTensor() || !value.toTensor().defined()) return ivalues_.literal(value);

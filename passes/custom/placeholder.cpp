@@ -1,5 +1,6 @@
 #include "passes/custom/placeholder.h"
 
+#include "passes/custom/placeholder_number.h"
 #include "symbolic/core/constant_data.h"
 #include "symbolic/core/refusal.h"
 
@@ -18,32 +19,37 @@ class Placeholder final : public c10::TensorImpl {
     release_storage_and_set_meta_custom_data_ptr_error_msg_("it reads a tensor's data");
   }
 
-  const Value& referenceIn(const Questions& questions) const {
-    require(&questions == questions_.get(), "it keeps a tensor from one call to the next");
+  const Value& reference() const {
+    questions_->checkRunning();
     return reference_;
   }
 
  protected:
   int64_t dim_custom() const override { return std::ssize(shape()); }
-  int64_t size_custom(int64_t axis) const override {
-    return known(shape()[c10::maybe_wrap_dim(axis, dim_custom(), false)]);
+  c10::SymInt sym_size_custom(int64_t axis) const override {
+    return placeholderFor(shape()[c10::maybe_wrap_dim(axis, dim_custom(), false)], questions_);
   }
-  c10::SymInt sym_size_custom(int64_t axis) const override { return size_custom(axis); }
-  int64_t numel_custom() const override { return known(product(shape())); }
-  c10::SymInt sym_numel_custom() const override { return numel_custom(); }
-
-  c10::IntArrayRef sizes_custom() const override {
-    Ints sizes;
-    for (const Size& size : shape()) sizes.push_back(known(size));
-    if (sizes != sizes_) sizes_ = sizes;  // Earlier answers stay valid while they are true.
-    return sizes_;
+  c10::SymInt sym_numel_custom() const override {
+    return placeholderFor(product(shape()), questions_);
   }
   c10::SymIntArrayRef sym_sizes_custom() const override {
-    return c10::fromIntArrayRefUnchecked(sizes_custom());
+    // Earlier answers point into `sizes_`, and stay valid while they are true.
+    if (!std::ranges::equal(sizes_, shape(), {}, sizeOf)) {
+      sizes_.clear();
+      for (const Size& size : shape()) sizes_.push_back(placeholderFor(size, questions_));
+    }
+    return sizes_;
+  }
+
+  int64_t size_custom(int64_t axis) const override { return known(sym_size_custom(axis)); }
+  int64_t numel_custom() const override { return known(sym_numel_custom()); }
+  c10::IntArrayRef sizes_custom() const override {
+    for (const c10::SymInt& size : sym_sizes_custom()) known(size);
+    return c10::asIntArrayRefUnchecked(sizes_);
   }
 
   c10::SymBool sym_is_contiguous_custom(at::MemoryFormat format) const override {
-    if (format == at::MemoryFormat::Contiguous && tensor().layout == jit2onnx::Layout::Contiguous)
+    if (format == at::MemoryFormat::Contiguous && tensor().layout == Layout::Contiguous)
       return true;
     if (questions_->presumedStrided != nullptr && questions_->presumedStrided != this)
       decline(kLayout);
@@ -74,27 +80,18 @@ class Placeholder final : public c10::TensorImpl {
   static constexpr auto kLayout = "it asks how a tensor lies in memory";
   static constexpr auto kInternals = "it reaches past the dispatcher, as `.data` does";
 
-  [[noreturn]] void decline(const std::string& why) const {
-    if (questions_->unanswered.empty()) questions_->unanswered = why;
-    refuse(why);
-  }
+  [[noreturn]] void decline(const std::string& why) const { questions_->decline(why); }
+  static int64_t known(const c10::SymInt& size) { return size.guard_int(__FILE__, __LINE__); }
 
-  const TensorRef& tensor() const { return *reference_.as<TensorRef>(); }
-
+  const TensorRef& tensor() const { return *reference().as<TensorRef>(); }
   const Shape& shape() const {
-    if (questions_->isOver) decline("it keeps a tensor from one call to the next");
     if (!tensor().value.hasRank()) decline("it reads a rank that is known only at run time");
     return tensor().value.shape();
   }
 
-  int64_t known(Size size) const {
-    if (!size.known()) decline("it reads a size that is free");
-    return size.value();
-  }
-
   Value reference_;
   std::shared_ptr<Questions> questions_;
-  mutable Ints sizes_;
+  mutable std::vector<c10::SymInt> sizes_;
 };
 
 }  // namespace
@@ -103,9 +100,9 @@ at::Tensor makePlaceholder(Value reference, std::shared_ptr<Questions> questions
   return at::detail::make_tensor<Placeholder>(std::move(reference), std::move(questions));
 }
 
-const Value* referenceOf(const at::Tensor& tensor, const Questions& questions) {
+const Value* referenceOf(const at::Tensor& tensor) {
   const auto* placeholder = dynamic_cast<const Placeholder*>(tensor.unsafeGetTensorImpl());
-  return placeholder == nullptr ? nullptr : &placeholder->referenceIn(questions);
+  return placeholder == nullptr ? nullptr : &placeholder->reference();
 }
 
 }  // namespace jit2onnx

@@ -210,6 +210,7 @@ TEST_F(Decompositions, MustFitTheSchema) {
 TEST_F(Composites, NeedNoSymbolic) {
   EXPECT_TRUE(agrees(
       "torch.ops.demo.gate(x), torch.ops.demo.gate(x[0]), torch.ops.demo.gate_twice(x)", kX));
+  EXPECT_TRUE(agrees("torch.ops.demo.pairs(x, x.size(0))", kX));
   EXPECT_TRUE(agrees("torch.ops.demo.gate(x.t())", {"x:float32[4,n]"}));
   EXPECT_TRUE(agrees(program("torch.ops.demo.clear_first(y.t())\n  return y"), kX));
   EXPECT_TRUE(

@@ -44,7 +44,7 @@ library = torch.library.Library("team", "FRAGMENT")
 library.define("swiglu(Tensor x) -> Tensor")
 library.impl(
     "swiglu",
-    lambda x: torch.nn.functional.silu(x[..., :2]) * x[..., 2:] * 2,
+    lambda x: (x[..., :2].sigmoid() * x[..., 2:] * 2).view(x.shape[0] * 2),
     "CompositeImplicitAutograd",
 )
 

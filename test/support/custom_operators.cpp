@@ -103,6 +103,9 @@ void define(torch::Library& library) {
   library.def("by_value",
               [](const Tensor& x) { return x.sum().item<float>() > 0 ? x * 2 : x * 3; });
   library.def("by_layout", [](const Tensor& x) { return x.is_contiguous() ? x * 2 : x * 3; });
+  library.def("pairs", [](const Tensor& x, c10::SymInt extra) {
+    return x.reshape_symint({x.sym_size(0) * 2, -1}) + std::move(extra);
+  });
   library.def("reads_data", readsData);
   library.def("hides_question", hidesQuestion);
   library.def("counts", counts);
