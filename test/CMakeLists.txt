@@ -1,3 +1,4 @@
+enable_language(C)
 find_package(GTest REQUIRED)
 find_library(ONNXRUNTIME_LIBRARY onnxruntime REQUIRED)
 find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h
@@ -14,3 +15,16 @@ file(GLOB tests CONFIGURE_DEPENDS symbolic/*.cpp passes/*.cpp plugin/*.cpp)
 add_executable(jit2onnx_test ${tests})
 target_link_libraries(jit2onnx_test PRIVATE jit2onnx_test_support GTest::gmock_main)
 target_precompile_headers(jit2onnx_test PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
+
+# Strict C, so that nothing of C++ slips into the C API's header.
+add_library(jit2onnx_c_checks OBJECT plugin/c_api_checks.c)
+target_link_libraries(jit2onnx_test PRIVATE jit2onnx_c_checks)
+add_executable(export_archive ${PROJECT_SOURCE_DIR}/docs/examples/export_archive.c)
+foreach(target jit2onnx_c_checks export_archive)
+  target_link_libraries(${target} PRIVATE jit2onnx)
+  target_compile_options(${target} PRIVATE -std=c99 -pedantic-errors -Wall -Wextra)
+endforeach()
+
+add_executable(train_and_export ${PROJECT_SOURCE_DIR}/docs/examples/train_and_export.cpp)
+target_link_libraries(train_and_export PRIVATE jit2onnx)
+target_compile_options(train_and_export PRIVATE -O0)

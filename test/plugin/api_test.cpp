@@ -4,10 +4,12 @@
 
 #include <fstream>
 #include <future>
+#include <latch>
 
 #include "jit2onnx/export.h"
 #include "jit2onnx/passes.h"
 #include "passes/lower/lower.h"
+#include "test/plugin/c_api_checks.h"
 #include "test/support/runtime.h"
 
 namespace jit2onnx::test {
@@ -135,12 +137,36 @@ TEST(Export, KeepsNamesAndTakesAnyMethod) {
               ThrowsMessage<UsageError>(HasSubstr("forward, encode")));
 }
 
+/// The threads start together, and before any export of these modules has warmed anything up.
+void expectSameBytesOnThreads(const std::vector<torch::jit::Module>& modules) {
+  std::latch start(std::ssize(modules));
+  std::vector<std::future<Strings>> runs;
+  for (const torch::jit::Module& module : modules) {
+    runs.push_back(std::async(std::launch::async, [&] {
+      start.arrive_and_wait();
+      Strings results(4);
+      for (std::string& bytes : results) bytes = exportToMemory(module, withInput()).bytes;
+      return results;
+    }));
+  }
+  for (const auto& run : runs) run.wait();
+  for (size_t i = 0; i < runs.size(); ++i)
+    EXPECT_THAT(runs[i].get(), testing::Each(exportToMemory(modules[i], withInput()).bytes));
+}
+
 TEST(Export, GivesTheSameBytesOnEightThreadsAsOnOne) {
-  const torch::jit::Module module = model();
-  const auto bytes = [&] { return exportToMemory(module, withInput()).bytes; };
-  std::vector<std::future<std::string>> runs(8);
-  for (auto& run : runs) run = std::async(std::launch::async, bytes);
-  for (auto& run : runs) EXPECT_EQ(run.get(), bytes());
+  expectSameBytesOnThreads(std::vector(8, model()));
+}
+
+TEST(Export, GivesTheSameBytesWhileOtherThreadsExportOtherModules) {
+  std::vector<torch::jit::Module> modules = {model()};
+  for (const char* source :
+       {"x @ self.w.t()", "torch.softmax(x, 1).sort(0)", "x.relu() if x.size(0) > 2 else x[:, :2]",
+        "torch.cat([x, self.w]).cumsum(0)", "torch.layer_norm(x, [4], self.w[0])",
+        "x.clone().view(-1).add_(1)[::2]", "torch.einsum('ab,cb->ac', [x, self.w.exp()])"}) {
+    modules.push_back(scripted(source, {"x:float32[n,4]"}, {"w:float32[3,4]"}));
+  }
+  expectSameBytesOnThreads(modules);
 }
 
 TEST(Export, ThatFailsLeavesAnExistingFileAlone) {
@@ -158,6 +184,70 @@ TEST(Export, ThatFailsLeavesAnExistingFileAlone) {
   EXPECT_THROW(exportToFile(model(), folder / "missing" / "model.onnx", withInput()), FileError);
   EXPECT_EQ(contentOf(folder / "model.onnx"), before);
   EXPECT_EQ(fs::remove_all(folder), 2);
+}
+
+class CApi : public testing::Test {
+ protected:
+  CApi() {
+    fs::create_directories(folder);
+    module.train();
+    module.save(archive);
+  }
+  ~CApi() override {
+    jit2onnx_destroy(exporter);
+    std::error_code ignored;
+    fs::remove_all(folder, ignored);
+  }
+
+  std::string bytes() const {
+    size_t size = 0;
+    const void* data = jit2onnx_bytes(exporter, &size);
+    return {static_cast<const char*>(data), size};
+  }
+
+  torch::jit::Module module = scripted(R"(
+def forward(self, x):
+  return torch.dropout(torch.linear(x, self.w), 0.5, self.training).relu()
+def factor(self, x):
+  return torch.geqrf(x))",
+                                       {}, {"w:float32[3,4]"});
+  fs::path folder = fs::path(testing::TempDir()) / ("jit2onnx_c_" + std::to_string(getpid()));
+  fs::path archive = folder / "modèle.pt";
+  jit2onnx_exporter* exporter = jit2onnx_create();
+};
+
+TEST_F(CApi, ExportsArchivesAndModulesToFilesAndMemory) {
+  const fs::path output = folder / "model.onnx";
+  ASSERT_STREQ(checkExports(exporter, &module, archive.c_str(), output.c_str()), "");
+  EXPECT_EQ(contentOf(output), bytes());
+  Session session(bytes());
+  EXPECT_THAT(session.outputNames, ElementsAre("scores"));
+  const at::Tensor x = at::randn({5, 4});
+  EXPECT_EQ(difference(session.run({x}), {x.matmul(module.attr("w").toTensor().t()).relu()}), "");
+  EXPECT_STREQ(jit2onnx_version(), JIT2ONNX_VERSION);
+}
+
+TEST_F(CApi, OptionsMeanWhatTheyDoInCpp) {
+  ExportOptions options = withInput();
+  options.weights = Weights::Inputs;
+  options.nanGuards = true;
+  options.target = Target::Onnx;
+  for (const auto& [name, value] :
+       std::map<std::string, std::string>{{"input", "rows:float32[n,4]"},
+                                          {"weights", "inputs"},
+                                          {"nan-guards", "true"},
+                                          {"target", "onnx"},
+                                          {"custom-opset", "mine=2"}}) {
+    ASSERT_EQ(jit2onnx_set_option(exporter, name.c_str(), value.c_str()), JIT2ONNX_OK) << name;
+  }
+  ASSERT_EQ(jit2onnx_export_module(exporter, &module, nullptr), JIT2ONNX_OK);
+  EXPECT_EQ(bytes(), exportToMemory(module, options).bytes);
+}
+
+TEST_F(CApi, ReportsFailuresAsStatusAndText) {
+  const fs::path missing = folder / "missing" / "file";
+  EXPECT_STREQ(checkFailures(exporter, &module, archive.c_str(), missing.c_str()), "");
+  EXPECT_STREQ(checkNulls(exporter), "");
 }
 
 }  // namespace

@@ -1,0 +1,181 @@
+#include "jit2onnx/c_api.h"
+
+#include <charconv>
+
+#include "jit2onnx/library.h"
+#include "passes/load/archive.h"
+#include "plugin/examples.h"
+#include "plugin/export_module.h"
+#include "plugin/option_names.h"
+#include "symbolic/core/refusal.h"
+
+struct jit2onnx_exporter {
+  jit2onnx::ExportOptions options;
+  jit2onnx::ExportResult result;
+  std::string error;
+};
+
+namespace jit2onnx {
+namespace {
+
+int fail(jit2onnx_exporter& exporter, int status, const char* why) noexcept {
+  try {
+    exporter.error = why;
+  } catch (const std::bad_alloc&) {
+    exporter.error = "out of memory";  // Short enough to need none.
+  }
+  return status;
+}
+
+/// Turns whatever the action throws into a status and a message.
+template <typename Action>
+int guarded(jit2onnx_exporter* exporter, Action action) noexcept {
+  if (exporter == nullptr) return JIT2ONNX_USAGE_ERROR;
+  try {
+    action();
+    exporter->error.clear();
+    return JIT2ONNX_OK;
+  } catch (const ConversionError& error) {
+    return fail(*exporter, JIT2ONNX_REFUSED, error.what());
+  } catch (const UsageError& error) {
+    return fail(*exporter, JIT2ONNX_USAGE_ERROR, error.what());
+  } catch (const FileError& error) {
+    return fail(*exporter, JIT2ONNX_FILE_ERROR, error.what());
+  } catch (const c10::Error& error) {
+    return fail(*exporter, JIT2ONNX_OTHER_ERROR, error.what_without_backtrace());
+  } catch (const std::exception& error) {
+    return fail(*exporter, JIT2ONNX_OTHER_ERROR, error.what());
+  } catch (...) {
+    return fail(*exporter, JIT2ONNX_OTHER_ERROR, "an unknown exception");
+  }
+}
+
+template <typename T>
+const T* given(const T* pointer, const char* what) {
+  if (pointer == nullptr) throw UsageError(message(what, " is NULL"));
+  return pointer;
+}
+
+int integerIn(const std::string& name, const std::string& text) {
+  int value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error == std::errc() && end == text.data() + text.size()) return value;
+  throw UsageError(message("the option '", name, "' takes a whole number, not '", text, "'"));
+}
+
+bool* switchNamed(ExportOptions& options, const std::string& name) {
+  if (name == "nan-guards") return &options.nanGuards;
+  if (name == "state-as-inputs") return &options.stateAsInputs;
+  if (name == "pass-through") return &options.passThrough;
+  return name == "external-data" ? &options.externalData : nullptr;
+}
+
+void setOption(ExportOptions& options, const std::string& name, const std::string& value) {
+  if (name == "input") {
+    options.inputs.emplace_back(value);
+  } else if (name == "output") {
+    options.outputNames.push_back(value);
+  } else if (name == "opset") {
+    options.opset = integerIn(name, value);
+  } else if (name == "method") {
+    options.method = value;
+  } else if (name == "target") {
+    options.target = targetNamed(value);
+  } else if (name == "weights") {
+    options.weights = weightsNamed(value);
+  } else if (name == "custom-opset") {
+    const size_t equals = value.rfind('=');
+    if (equals == std::string::npos)
+      throw UsageError("the option 'custom-opset' takes DOMAIN=VERSION, not '" + value + "'");
+    options.customOpsets[value.substr(0, equals)] = integerIn(name, value.substr(equals + 1));
+  } else if (bool* on = switchNamed(options, name)) {
+    if (value != "true" && value != "false")
+      throw UsageError(message("the option '", name, "' takes true or false, not '", value, "'"));
+    *on = value == "true";
+  } else {
+    throw UsageError("there is no option '" + name + "'");
+  }
+}
+
+Destination destinationOf(const char* path) {
+  if (path == nullptr) return std::nullopt;
+  if (*path == '\0') throw UsageError("the output path is empty; give NULL to export to memory");
+  return path;
+}
+
+ExportResult exportArchive(const std::filesystem::path& path, const Destination& destination,
+                           ExportOptions options) {
+  std::error_code ignored;
+  for (const char* suffix : {"", ".data"}) {
+    if (destination && std::filesystem::equivalent(path, destination->string() + suffix, ignored))
+      throw UsageError("the output would replace the model itself; give another path");
+  }
+  const Archive archive(path);
+  if (options.inputs.empty()) {
+    options.inputs = specsLike(methodOf(archive.module(), options.method),
+                               archive.tracedInputs(options.method), {});
+  }
+  return exportModule(archive.module(), destination, options);
+}
+
+/// A failed export leaves no result of an earlier one behind.
+template <typename Export>
+int exporting(jit2onnx_exporter* exporter, Export run) noexcept {
+  ExportResult result;
+  const int status = guarded(exporter, [&] { result = run(); });
+  if (exporter != nullptr) exporter->result = std::move(result);
+  return status;
+}
+
+}  // namespace
+}  // namespace jit2onnx
+
+using jit2onnx::given;
+
+const char* jit2onnx_version(void) { return JIT2ONNX_VERSION; }
+
+jit2onnx_exporter* jit2onnx_create(void) { return new (std::nothrow) jit2onnx_exporter; }
+
+void jit2onnx_destroy(jit2onnx_exporter* exporter) { delete exporter; }
+
+int jit2onnx_set_option(jit2onnx_exporter* exporter, const char* name, const char* value) {
+  return jit2onnx::guarded(exporter, [&] {
+    jit2onnx::setOption(exporter->options, given(name, "the name"), given(value, "the value"));
+  });
+}
+
+int jit2onnx_load_library(jit2onnx_exporter* exporter, const char* path) {
+  return jit2onnx::guarded(exporter, [&] { jit2onnx::loadLibrary(given(path, "the path")); });
+}
+
+int jit2onnx_export_archive(jit2onnx_exporter* exporter, const char* archive_path,
+                            const char* output_path) {
+  return jit2onnx::exporting(exporter, [&] {
+    return jit2onnx::exportArchive(given(archive_path, "the archive's path"),
+                                   jit2onnx::destinationOf(output_path), exporter->options);
+  });
+}
+
+int jit2onnx_export_module(jit2onnx_exporter* exporter, const void* module,
+                           const char* output_path) {
+  return jit2onnx::exporting(exporter, [&] {
+    return jit2onnx::exportModule(
+        *given(static_cast<const torch::jit::Module*>(module), "the module"),
+        jit2onnx::destinationOf(output_path), exporter->options);
+  });
+}
+
+const void* jit2onnx_bytes(const jit2onnx_exporter* exporter, size_t* size) {
+  const bool hasBytes = exporter != nullptr && !exporter->result.bytes.empty();
+  if (size != nullptr) *size = hasBytes ? exporter->result.bytes.size() : 0;
+  return hasBytes ? exporter->result.bytes.data() : nullptr;
+}
+
+const char* jit2onnx_error(const jit2onnx_exporter* exporter) {
+  return exporter == nullptr ? "the exporter is NULL" : exporter->error.c_str();
+}
+
+const char* jit2onnx_warning(const jit2onnx_exporter* exporter, size_t index) {
+  if (exporter == nullptr || index >= exporter->result.warnings.size()) return nullptr;
+  return exporter->result.warnings[index].c_str();
+}

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "jit2onnx/trace.h"
+#include "plugin/trace/probes.h"
+
+namespace jit2onnx::tracing {
+
+/// Kinds of random data, between which a test on the data is likely to come out differently.
+enum class Data : uint8_t { Plain, Mixed, High, Low };
+
+/// The free axes, in order. Throws UsageError for inputs and sizes that cannot be traced.
+std::vector<FreeAxis> freeAxesOf(const TraceOptions& options);
+
+/// The same arguments give the same tensors, and LibTorch's own generator is not drawn from.
+std::vector<at::Tensor> sampleInputs(const std::vector<InputSpec>& specs, const Sizes& sizes,
+                                     Data data);
+
+}  // namespace jit2onnx::tracing
