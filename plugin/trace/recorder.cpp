@@ -41,6 +41,21 @@ Tensors tensorsIn(const c10::IValue& value) {
   return tensors;
 }
 
+/// Work that an operator's results do not show: the steps of a recurrent layer, and the square
+/// matrix of fused attention.
+double hiddenWork(std::string_view op, c10::ArrayRef<const c10::IValue> arguments) {
+  const bool isRecurrent =
+      op == "aten::lstm" || op == "aten::gru" || op == "aten::rnn_tanh" || op == "aten::rnn_relu";
+  if (!isRecurrent && op != "aten::scaled_dot_product_attention") return 0;
+  const at::Tensor& input = arguments[0].toTensor();
+  if (input.dim() < 2 || input.size(-1) == 0) return 0;
+  const int64_t rows = input.numel() / input.size(-1);
+  if (isRecurrent)
+    return kWorkPerCall * static_cast<double>(std::max(input.size(0), input.size(1)));
+  const at::Tensor& key = arguments[1].toTensor();
+  return key.dim() < 2 ? 0 : static_cast<double>(rows) * static_cast<double>(key.size(-2));
+}
+
 /// Drives LibTorch's tracer, and watches each call of an operator for what the tracer leaves out.
 class Recorder {
  public:
@@ -79,7 +94,7 @@ class Recorder {
     if (failure_) std::rethrow_exception(failure_);
     for (const at::Tensor& output : outputs) {
       addLeaf({output});
-      state_->graph->registerOutput(state_->getValue(output));
+      state_->graph->registerOutput(valueOf(output));
       run_.outputs.push_back(output.clone());
     }
     for (Leaf& leaf : run_.recording.leaves) {
@@ -129,7 +144,7 @@ class Recorder {
     const jit::Node* last = state_->graph->return_node()->prev();
     const CallSite& site = recording.callAfter[last] = CallSite::here();
     const bool reads = readsData(schema->name()) && !isHarmlessComparison(call, site);
-    run_.outcome.work += kWorkPerCall + hiddenWork(call);
+    run_.outcome.work += kWorkPerCall + hiddenWork(schema->name(), arguments);
     for (size_t i = 0; i < arguments.size(); ++i) {
       const c10::Argument& argument = schema->arguments().at(i);
       if ((argument.name() == "train" || argument.name() == "training") && arguments[i].isBool() &&
@@ -139,8 +154,7 @@ class Recorder {
       for (const at::Tensor& tensor : tensorsIn(arguments[i])) {
         addLeaf({tensor});
         if (mayWrite(argument)) save(tensor);
-        if (reads)
-          recording.reads.push_back({schema->name(), state_->getValue(tensor), last, site});
+        if (reads) recording.reads.push_back({schema->name(), valueOf(tensor), last, site});
       }
     }
   }
@@ -153,15 +167,11 @@ class Recorder {
             site.isInside("multi_head_attention_forward"));
   }
 
-  /// Fused attention computes a square matrix that is not among its results.
-  static double hiddenWork(const at::RecordFunction& call) {
-    if (std::string_view(call.name()) != "aten::scaled_dot_product_attention") return 0;
-    const auto arguments = call.inputs();
-    const at::Tensor& query = arguments[0].toTensor();
-    const at::Tensor& key = arguments[1].toTensor();
-    if (query.dim() < 2 || key.dim() < 2 || query.size(-1) == 0) return 0;
-    const int64_t rows = query.numel() / query.size(-1);
-    return static_cast<double>(rows) * static_cast<double>(key.size(-2));
+  /// For use while tracing is paused. The look-up needs the thread's tracing state.
+  jit::Value* valueOf(const at::Tensor& tensor) {
+    jit::tracer::setTracingState(state_);
+    const auto pause = c10::make_scope_exit([] { jit::tracer::setTracingState(nullptr); });
+    return state_->getValue(tensor);
   }
 
   void addGraphInput(const at::Tensor& tensor) {

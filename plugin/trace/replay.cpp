@@ -19,6 +19,16 @@ void fillEmptyTensors(jit::Graph& graph) {
   }
 }
 
+Tensors interpret(jit::Graph& graph, jit::Stack stack) {
+  const std::shared_ptr<jit::Graph> filled = graph.copy();
+  fillEmptyTensors(*filled);
+  const jit::Code code(filled, "forward");
+  jit::InterpreterState(code).run(stack);
+  Tensors outputs;
+  for (const c10::IValue& output : stack) outputs.push_back(output.toTensor());
+  return outputs;
+}
+
 bool isClose(const at::Tensor& got, const at::Tensor& wanted) {
   if (got.sizes() != wanted.sizes() || got.dtype() != wanted.dtype()) return false;
   if (!got.is_floating_point() || got.numel() == 0) return got.equal(wanted);
@@ -54,25 +64,20 @@ void checkReplay(jit::Graph& graph, const Recording& pattern, const Function& fu
   const Run wanted = record(function, copies, pattern.leaves);
   if (wanted.outcome.error) return;
 
-  const std::shared_ptr<jit::Graph> filled = graph.copy();
-  fillEmptyTensors(*filled);
-  const auto interpret = [&](const Tensors& arguments) {
-    jit::Stack stack(arguments.begin(), arguments.end());
-    for (const Leaf& leaf : pattern.leaves) stack.emplace_back(leaf.value);
-    const jit::Code code(filled, "forward");
-    jit::InterpreterState(code).run(stack);
-    Tensors outputs;
-    for (const c10::IValue& output : stack) outputs.push_back(output.toTensor());
-    return outputs;
-  };
+  jit::Stack stack(inputs.begin(), inputs.end());
+  for (size_t i = 0; i < pattern.leaves.size(); ++i) {
+    const Leaf& leaf = pattern.leaves[i];
+    const bool isWritten = leaf.isWritten || leaf.isCopy || wanted.recording.leaves.at(i).isWritten;
+    stack.emplace_back(isWritten ? leaf.value.clone() : leaf.value);
+  }
   rewind(generator, randomState, graph);
-  // Recorded only so that its writes are undone.
-  const Run got = record(interpret, inputs, pattern.leaves);
-  if (!got.outcome.error && std::ranges::equal(got.outputs, wanted.outputs, isClose)) return;
-  refuseTrace({{.reason = message("at ", toText(sizes), ", the trace ",
-                                  got.outcome.error ? "throws: " + *got.outcome.error
-                                                    : "does not give what the model gives"),
-                .count = 1}},
+  std::string how = "does not give what the model gives";
+  try {
+    if (std::ranges::equal(interpret(graph, std::move(stack)), wanted.outputs, isClose)) return;
+  } catch (const std::exception& error) {
+    how = message("throws: ", error.what());
+  }
+  refuseTrace({{.reason = message("at ", toText(sizes), ", the trace ", how), .count = 1}},
               "A trace sees operators only. Look for a write through data_ptr or an accessor, and "
               "for work on another thread.");
 }

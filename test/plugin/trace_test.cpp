@@ -2,7 +2,7 @@
 
 #include "jit2onnx/trace.h"
 
-#include <torch/nn/functional.h>
+#include <ATen/Parallel.h>
 #include <torch/nn/modules.h>
 #include <torch/utils.h>
 
@@ -34,6 +34,7 @@ TraceOptions taking(const Strings& inputs) {
 /// Compares at sizes that are not probed, and at 1. `unit` multiplies them all.
 testing::AssertionResult tracesRight(const Traceable& model, const TraceOptions& options,
                                      int64_t unit = 1) try {
+  at::set_num_threads(1);  // On a busy machine, small kernels spend their time waiting.
   Session session(traceToMemory(model, options).bytes);
   if (model.module != nullptr) model.module->eval();
   const torch::NoGradGuard noGrad;
@@ -223,6 +224,7 @@ TEST(Trace, FollowsWhatLibTorchSkipsAtSomeSizes) {
            [](In x) { return x.t().contiguous().view({x.numel()}); },
            [](In x) { return x.index({Slice(0, 4), Slice(0, 2)}) * 2; },
            [](In x) { return x.index({Slice(0, 512)}); },
+           [](In x) { return x * torch::tensor(x.size(0)); },
            [](In x) {
              Tensor y = x.clone();
              y.index_put_({Slice(0, 3)}, 0.0);
@@ -314,7 +316,7 @@ TEST(Trace, RefusalSaysWhere) {
   };
   EXPECT_THAT(refusalOf({layers, model}),
               AllOf(HasSubstr("aten::repeat: item 1 of 'repeats' is 1 at n=3; 2 at n="),
-                    HasSubstr("operator 3 of the trace; the last weight used is 0.bias"),
+                    HasSubstr("operator 4 of the trace; the last weight used is 0.bias"),
                     testing::ContainsRegex("addr2line .*jit2onnx_test\" 0x")));
 }
 
@@ -347,7 +349,7 @@ TEST(Trace, ReadsAWeightsValueUnlessThatMayBeReplaced) {
 }
 
 TEST(Trace, RefusesWhatHappensOutOfItsSight) {
-  EXPECT_THAT(refusalOf([](In x) { return x * torch::tensor(x.size(0)); }),
+  EXPECT_THAT(refusalOf([](In x) { return x * torch::tensor({x.size(0)}); }),
               HasSubstr("made outside the trace"));
   EXPECT_THAT(refusalOf([](In x) { return std::async([&] { return x * 2; }).get() + 1; }),
               HasSubstr("made outside the trace"));
