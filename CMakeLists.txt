@@ -1,14 +1,20 @@
 cmake_minimum_required(VERSION 3.25)
 project(jit2onnx VERSION 0.1.0 LANGUAGES CXX)
 
+if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
+  set(for_pip ON)
+endif()
 option(JIT2ONNX_BUILD_TESTS "Build the tests, which need GoogleTest and ONNX Runtime" OFF)
 option(JIT2ONNX_INSTALL "Add the rules for cmake --install" ${PROJECT_IS_TOP_LEVEL})
+option(JIT2ONNX_DOWNLOAD_MISSING "Unpack missing libraries from apt in the build folder" ${for_pip})
+set(JIT2ONNX_ONNX_SOURCES "" CACHE PATH "Python's onnx package, to build from if there is no libonnx")
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Flags for release builds" FORCE)
 endif()
 
 set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
@@ -31,8 +37,7 @@ target_include_directories(jit2onnx PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/plugin/include>
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_compile_features(jit2onnx PUBLIC cxx_std_20)
-target_link_libraries(jit2onnx
-  PUBLIC jit2onnx::torch PRIVATE ONNX::onnx protobuf::libprotobuf ${CMAKE_DL_LIBS})
+target_link_libraries(jit2onnx PUBLIC jit2onnx::torch PRIVATE jit2onnx_onnx ${CMAKE_DL_LIBS})
 target_link_options(jit2onnx PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic-functions)
 
 file(GLOB command_sources CONFIGURE_DEPENDS plugin/command/*.cpp)
@@ -48,15 +53,7 @@ if(mimalloc_FOUND)
 endif()
 
 include(cmake/Package.cmake)
-
-# The Python package, assembled from links so that it is usable straight from the build tree.
-set(package ${PROJECT_BINARY_DIR}/python/jit2onnx)
-file(MAKE_DIRECTORY ${package})
-file(GLOB python_files CONFIGURE_DEPENDS plugin/python/jit2onnx/*.py plugin/python/jit2onnx/*.typed)
-foreach(file ${python_files} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libjit2onnx.so)
-  cmake_path(GET file FILENAME name)
-  file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
-endforeach()
+include(cmake/Python.cmake)
 
 if(JIT2ONNX_BUILD_TESTS)
   add_subdirectory(test)

@@ -19,15 +19,22 @@ function(jit2onnx_locate_torch)
     DOC "LibTorch's libtorch_cpu.so")
 endfunction()
 
+# Sets `result` to the folder with the include/ and lib/ of JIT2ONNX_TORCH_LIBRARY.
+function(jit2onnx_torch_prefix result)
+  get_filename_component(prefix ${JIT2ONNX_TORCH_LIBRARY}/../.. ABSOLUTE)
+  if(NOT EXISTS ${prefix}/include/torch)
+    # conda-forge's Python package has only links to the libraries, and no headers.
+    file(REAL_PATH ${JIT2ONNX_TORCH_LIBRARY} library)
+    get_filename_component(prefix ${library}/../.. ABSOLUTE)
+  endif()
+  set(${result} ${prefix} PARENT_SCOPE)
+endfunction()
+
 # Defines jit2onnx::torch from JIT2ONNX_TORCH_LIBRARY, and sets `version` to its release.
 function(jit2onnx_import_torch version)
-  # conda-forge's Python package has only links to the libraries, and no headers.
-  file(REAL_PATH ${JIT2ONNX_TORCH_LIBRARY} library)
-  cmake_path(GET library PARENT_PATH libraries)
-  if(NOT EXISTS ${libraries}/../include/torch)
-    cmake_path(GET JIT2ONNX_TORCH_LIBRARY PARENT_PATH libraries)
-  endif()
-  cmake_path(SET headers NORMALIZE ${libraries}/../include)
+  jit2onnx_torch_prefix(prefix)
+  set(headers ${prefix}/include)
+  set(libraries ${prefix}/lib)
 
   set(numbers)
   foreach(header ${headers}/torch/headeronly/version.h
@@ -55,6 +62,7 @@ function(jit2onnx_import_torch version)
     target_link_libraries(jit2onnx::torch INTERFACE
       ${libraries}/libtorch_cpu.so ${libraries}/libc10.so)
   endif()
-  # GNU ld wants to see what LibTorch itself depends on, and conda's looks only where it is told.
-  target_link_options(jit2onnx::torch INTERFACE LINKER:-rpath-link,${libraries})
+  # What LibTorch itself depends on, such as a newer C++ runtime, is for the loader to find.
+  target_link_options(jit2onnx::torch INTERFACE
+    LINKER:-rpath-link,${libraries} LINKER:--allow-shlib-undefined)
 endfunction()

@@ -4,7 +4,12 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 set(config ${PROJECT_BINARY_DIR}/lib/cmake/jit2onnx)
-set(torch_hint ${torch_libraries})
+if(for_pip)
+  # The PyTorch of the build may be gone by the time that the wheel is installed.
+  set(torch_hint "\${CMAKE_CURRENT_LIST_DIR}/../../../../torch/lib")
+else()
+  set(torch_hint ${torch_prefix}/lib)
+endif()
 configure_file(cmake/jit2onnxConfig.cmake.in ${config}/jit2onnxConfig.cmake @ONLY)
 configure_file(cmake/LibTorch.cmake ${config}/LibTorch.cmake COPYONLY)
 write_basic_package_version_file(${config}/jit2onnxConfigVersion.cmake
@@ -20,7 +25,19 @@ cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${CMAKE_INSTAL
   OUTPUT_VARIABLE libraries_from_command)
 set_property(TARGET jit2onnx_command APPEND PROPERTY INSTALL_RPATH
   "$ORIGIN/${libraries_from_command}")
-set_target_properties(jit2onnx jit2onnx_command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+if(bundled_protobuf)
+  file(REAL_PATH ${bundled_protobuf} library)
+  cmake_path(GET library FILENAME name)
+  string(REGEX MATCH ".*\\.so\\.[0-9]+" soname ${name})
+  install(FILES ${library} TYPE LIB RENAME ${soname})
+  set_property(TARGET jit2onnx APPEND PROPERTY INSTALL_RPATH "$ORIGIN")
+endif()
+if(for_pip AND bundled_protobuf)
+  set_property(TARGET jit2onnx jit2onnx_command APPEND PROPERTY INSTALL_RPATH
+    "$ORIGIN/../../torch/lib")
+else()
+  set_target_properties(jit2onnx jit2onnx_command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
 
 # The headers under symbolic/ include one another by the paths that they have in the source.
 set(headers ${CMAKE_INSTALL_INCLUDEDIR}/jit2onnx)

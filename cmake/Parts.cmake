@@ -8,7 +8,7 @@ target_compile_definitions(jit2onnx_settings INTERFACE JIT2ONNX_VERSION="${PROJE
 target_compile_options(jit2onnx_settings INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers -Wno-maybe-uninitialized -fno-semantic-interposition -fPIC)
 target_link_libraries(jit2onnx_settings INTERFACE
-  jit2onnx::torch ONNX::onnx protobuf::libprotobuf CLI11::CLI11 nlohmann_json::nlohmann_json)
+  jit2onnx_protobuf_headers jit2onnx::torch jit2onnx_onnx CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 # Adds the sources to `target`, each compiled as its kind.
 function(jit2onnx_add_sources target)

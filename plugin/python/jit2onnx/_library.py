@@ -5,9 +5,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import torch
+from _jit2onnx_host import PACKAGE, require_matching_torch
 
-torch.ops.load_library(str(Path(__file__).with_name("libjit2onnx.so")))
+_TORCH = Path(torch.__file__).parent
+
+require_matching_torch(torch.__version__, _TORCH)
+torch.ops.load_library(str(PACKAGE / "lib" / "libjit2onnx.so"))
 __version__: str = torch.ops.jit2onnx.version()
+
+cmake_prefix_path: str = f"{PACKAGE};{_TORCH}"
+"""The CMAKE_PREFIX_PATH with which find_package(jit2onnx) finds this package and its PyTorch."""
 
 _ERROR_PREFIX = "jit2onnx: "
 
