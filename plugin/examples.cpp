@@ -39,14 +39,28 @@ Items itemsOf(const c10::IValue& value, const c10::TypePtr& type) {
   return items;
 }
 
+/// The jagged axis is named after PyTorch's symbol for it, which tensors with one offsets share.
+InputSpec jaggedLike(const at::Tensor& tensor, const std::string& name) {
+  std::vector<Axis> shape;
+  for (const c10::SymInt& size : tensor.sym_sizes()) {
+    const std::optional<int64_t> fixed = size.maybe_as_int();
+    shape.push_back(fixed ? Axis(*fixed) : Axis(message("*", size)));
+  }
+  shape.at(0) = name + "_batch";
+  return InputSpec::tensor(name, tensor.scalar_type(), std::move(shape));
+}
+
 InputSpec leafLike(const c10::IValue& value, const std::string& name) {
   if (value.isInt() || value.isDouble() || value.isBool())
     return InputSpec::number(name, value.toScalar().type());
   if (!value.isTensor()) return InputSpec::fixed(name, value);
   const at::Tensor& tensor = value.toTensor();
-  if (tensor.is_nested() || tensor.layout() != at::kStrided) {
-    throw UsageError("'" + name +
-                     "' is a nested or sparse tensor, and only dense ones are supported");
+  if (tensor.layout() == at::kJagged) return jaggedLike(tensor, name);
+  if (tensor.is_nested()) {
+    throw UsageError("'" + name + "' is a strided nested tensor; make it with layout=torch.jagged");
+  }
+  if (tensor.layout() != at::kStrided) {
+    throw UsageError("'" + name + "' is a sparse tensor; pass to_dense() of it instead");
   }
   return InputSpec::tensor(name, tensor.scalar_type(),
                            {tensor.sizes().begin(), tensor.sizes().end()});

@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "jit2onnx/errors.h"
+#include "passes/lower/input_tensors.h"
 #include "passes/program/containers.h"
-#include "symbolic/core/builder.h"
 #include "symbolic/core/constant_data.h"
 
 namespace jit2onnx {
@@ -43,6 +43,14 @@ std::optional<int64_t> integerIn(const std::string& text) {
                                                                   : std::nullopt;
 }
 
+std::string namesOf(std::span<const c10::Argument> parameters) {
+  std::string names;
+  for (const c10::Argument& parameter : parameters) {
+    names += (names.empty() ? " (" : ", ") + parameter.name();
+  }
+  return names.empty() ? names : names + ")";
+}
+
 /// Which specs go to each parameter: by name if they all name parameters, and otherwise in order.
 std::vector<Specs> assign(std::span<const c10::Argument> parameters,
                           const std::vector<InputSpec>& specs) {
@@ -69,7 +77,8 @@ std::vector<Specs> assign(std::span<const c10::Argument> parameters,
     while (!continues && next < parameters.size() && !assigned[next].empty()) ++next;
     if (next == parameters.size()) {
       reject("input '", spec.name, "' is one too many: the model takes ", parameters.size(),
-             parameters.size() == 1 ? " argument" : " arguments");
+             parameters.size() == 1 ? " argument" : " arguments", namesOf(parameters),
+             "; leave that input out");
     }
     previous = assigned[next].emplace_back(&spec);
   }
@@ -79,7 +88,7 @@ std::vector<Specs> assign(std::span<const c10::Argument> parameters,
 class Binder {
  public:
   Binder(Memory& memory, IValues& ivalues, Interface& interface)
-      : memory_(memory), ivalues_(ivalues), interface_(interface) {}
+      : memory_(memory), ivalues_(ivalues), inputs_(interface) {}
 
   /// `level` is the position in the specs' paths that tells the items of this value apart.
   Value bind(const c10::TypePtr& declared, const Specs& specs, size_t level) {
@@ -192,7 +201,7 @@ class Binder {
                                   : spec.dtype == at::kLong ? c10::IValue(0)
                                                             : c10::IValue(0.0);
       const DType dtype = fromTorch(coerced(example, declared, spec).toScalar().type());
-      return Scalar::of(input(spec, TensorType::of(dtype, {})));
+      return Scalar::of(inputs_.add(spec.name, TensorType::of(dtype, {})));
     }
     if (!c10::TensorType::get()->isSubtypeOf(*declared)) {
       reject("'", spec.name, "' is a tensor, and the model takes a ", declared->annotation_str(),
@@ -201,47 +210,14 @@ class Binder {
                  ? message("give its items, as in '", spec.name, ".0:float32[n]'")
                  : message("write '", spec.name, ":int' or '", spec.name, "=VALUE'"));
     }
-    Value tensor = memory_.newTensor(inputTensor(spec), Layout::Contiguous);
+    Value tensor = memory_.newTensor(inputs_.describedBy(spec), Layout::Contiguous);
     tensor.as<TensorRef>()->place.cell->inputName = spec.name;
     return tensor;
   }
 
-  Tensor inputTensor(const InputSpec& spec) {
-    const DType dtype = fromTorch(spec.dtype);
-    if (isComplex(dtype))
-      reject("'", spec.name, "' is complex; pass torch.view_as_real of it instead");
-    TensorType::Dims dims;
-    for (const Axis& axis : spec.shape) {
-      if (const auto* size = std::get_if<int64_t>(&axis)) {
-        if (*size < 0) reject("'", spec.name, "' has a negative size; give a free axis a name");
-        dims.emplace_back(*size);
-      } else {
-        const auto known = interface_.axes.find(std::get<std::string>(axis));
-        dims.push_back(known == interface_.axes.end() ? std::nullopt
-                                                      : std::optional(known->second));
-      }
-    }
-    const Tensor tensor = input(spec, {dtype, dims});
-    for (size_t i = 0; i < dims.size(); ++i) {
-      if (dims[i]) continue;
-      // One name may stand twice in this very shape.
-      const auto named =
-          interface_.axes.emplace(std::get<std::string>(spec.shape[i]), tensor.shape()[i]);
-      tensor.info().shape[i] = tensor.info().type.dims.value()[i].emplace(named.first->second);
-    }
-    return tensor;
-  }
-
-  Tensor input(const InputSpec& spec, const TensorType& type) {
-    std::vector<Port>& inputs = interface_.inputs;
-    if (bound_ == inputs.size()) inputs.push_back({spec.name, builder().addInput(type)});
-    return inputs[bound_++].tensor;
-  }
-
   Memory& memory_;
   IValues& ivalues_;
-  Interface& interface_;
-  size_t bound_ = 0;
+  InputTensors inputs_;
 };
 
 }  // namespace

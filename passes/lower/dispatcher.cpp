@@ -15,6 +15,7 @@
 #include "symbolic/core/graph.h"
 #include "symbolic/core/op.h"
 #include "symbolic/core/promotion.h"
+#include "symbolic/jagged/dispatch.h"
 
 namespace jit2onnx {
 namespace {
@@ -60,6 +61,16 @@ Value conformed(const Value& result, const c10::FunctionSchema& schema) {
 bool isView(Aliasing aliasing) {
   return aliasing == Aliasing::View || aliasing == Aliasing::ReorderedView ||
          aliasing == Aliasing::Reshaped;
+}
+
+/// nn.MultiheadAttention asks whether its input is nested only to raise, as PyTorch's own nested
+/// tensors cannot take its general path. Jagged ones here can.
+bool isMultiheadAttentionCheck(const torch::jit::Node& node, const Operation& operation) {
+  if (operation.signature.name != "prim::is_nested") return false;
+  const auto inputs = node.owningGraph()->inputs();
+  const auto self = inputs.empty() ? nullptr : inputs[0]->type()->cast<c10::ClassType>();
+  return self != nullptr && self->name()->prefix().starts_with("__torch__.torch.nn.") &&
+         self->name()->name() == "MultiheadAttention";
 }
 
 const TensorRef& referenceIn(const Value& value) {
@@ -217,7 +228,8 @@ Value Dispatcher::evaluate(torch::jit::Node& node, const Operation& operation,
     require(operation.written.empty(), "only its out-of-place form is supported");
     return evaluateOnStorage(*operation.rule, call, arguments, memory_);
   }
-  Value result = compute(node, operation, call);
+  if (isMultiheadAttentionCheck(node, operation)) return false;
+  Value result = alignment_.answer(operation.signature.name, compute(node, operation, call));
   for (const std::string& warning : call.warnings()) memory_.findings().warn(warning);
   for (const auto& [position, content] : call.writes()) {
     memory_.write(referenceIn(arguments[position]), content);
@@ -239,6 +251,11 @@ Value Dispatcher::evaluate(torch::jit::Node& node, const Operation& operation,
 
 Value Dispatcher::compute(torch::jit::Node& node, const Operation& operation, Call& call) {
   const Rule* rule = operation.rule;
+  if (rule != nullptr && !operation.onNumbers && involvesJagged(call)) {
+    const Value result = conformed(applyRuleOrLift(*rule, call), *operation.schema);
+    operation.checkAllRead(call);
+    return result;
+  }
   const bool known = operation.foldable && (rule == nullptr || rule->typeOnly.empty()) &&
                      std::ranges::all_of(call.arguments(), IValues::isKnown);
   if (known && (operation.onNumbers || rule == nullptr)) return fold(node, operation, call);
@@ -320,7 +337,8 @@ Value Dispatcher::store(const Operation& operation, const Call& call, const Valu
   Values targets;
   for (const size_t position : operation.targets) {
     const TensorRef& target = referenceIn(arguments[position]);
-    const Tensor content = cast(results.at(targets.size()).tensor(), target.value.dtype());
+    const Tensor content =
+        castKeepingForm(results.at(targets.size()).tensor(), target.value.dtype());
     if (operation.isInPlace || content.shape() == target.value.shape()) {
       memory_.write(target, content);
     } else {

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "passes/lower/alignment.h"
 #include "passes/lower/ivalues.h"
 #include "passes/lower/operation.h"
 #include "passes/program/flow.h"
@@ -12,10 +13,14 @@ namespace jit2onnx {
 class Dispatcher {
  public:
   Dispatcher(const Registry& rules, Memory& memory, Flow& flow, IValues& ivalues)
-      : rules_(rules), memory_(memory), flow_(flow), ivalues_(ivalues) {}
+      : rules_(rules), memory_(memory), flow_(flow), ivalues_(ivalues), alignment_(memory, flow) {}
 
   /// One value for each of the node's outputs. They are Failed if the node cannot be converted.
   Values run(torch::jit::Node& node, const Values& arguments);
+  /// Runs `walk`, which walks the body of `graph`: twice if the body needs that.
+  Values walkCall(torch::jit::Graph& graph, const Flow::Side& walk) {
+    return alignment_.walkCall(graph, walk);
+  }
 
  private:
   std::optional<Values> runForEachRank(torch::jit::Node& node, const Values& arguments);
@@ -34,6 +39,7 @@ class Dispatcher {
   Memory& memory_;
   Flow& flow_;
   IValues& ivalues_;
+  MaskAlignment alignment_;
   int rankCases_ = 0;  // How many ranks are being assumed.
   std::unordered_map<const c10::FunctionSchema*, Operation> operations_;
 };

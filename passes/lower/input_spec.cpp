@@ -35,7 +35,13 @@ std::vector<std::string> splitAt(std::string_view text, char separator) {
 }
 
 Axis parseAxis(const std::string& text, const std::string& axis) {
-  if (axis.starts_with('*')) reject(text, "jagged axes are not supported");
+  if (axis.starts_with('*')) {
+    const std::string name = trimmed(std::string_view(axis).substr(1));
+    if (!std::regex_match(name, std::regex(R"([^*\s]*)"))) {
+      reject(text, "'" + axis + "' is not a jagged axis, such as * or *seq");
+    }
+    return "*" + name;
+  }
   if (std::regex_match(axis, std::regex(R"(\d{1,15})"))) return std::stoll(axis);
   if (!std::regex_match(axis, std::regex(R"([^-+.?\d\s][^\s]*)"))) {
     reject(text, "'" + axis + "' is neither a size, such as 128, nor a name, such as batch");

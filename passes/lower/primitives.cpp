@@ -6,6 +6,7 @@
 #include "symbolic/build/arithmetic.h"
 #include "symbolic/build/conditions.h"
 #include "symbolic/build/slicing.h"
+#include "symbolic/jagged/dispatch.h"
 
 namespace jit2onnx {
 namespace {
@@ -76,6 +77,7 @@ bool matches(const Value& value, const c10::TypePtr& type, Memory& memory) {
 }
 
 Value nestedList(Tensor x, Memory& memory) {
+  requireDense(x);
   if (x.rank() == 0) return Scalar::of(x);
   const Size length = x.size(0);
   if (x.rank() == 1 && !provablyAtMost(length, kLongestSpelledList)) {
@@ -151,7 +153,7 @@ Values constantChunk(torch::jit::Node& node, const Value& tensor, Memory& memory
   }};
   Call call(kSignature,
             {contentOf(tensor, memory), node.i(c10::attr::chunks), node.i(c10::attr::dim)});
-  return placeResult(kRule.symbolic(call), Aliasing::View, &kRule, call, {tensor}, memory)
+  return placeResult(applyRuleOrLift(kRule, call), Aliasing::View, &kRule, call, {tensor}, memory)
       .elements();
 }
 

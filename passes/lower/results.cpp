@@ -7,9 +7,22 @@
 #include "symbolic/build/control.h"
 #include "symbolic/build/sequences.h"
 #include "symbolic/core/op.h"
+#include "symbolic/jagged/jagged.h"
 
 namespace jit2onnx {
 namespace {
+
+/// One result of the model. A jagged one becomes two outputs.
+struct Result : Port {
+  Tensor offsets = {};
+};
+
+Result jaggedResult(const std::string& name, Tensor x) {
+  const JaggedForm& form = formOf(x);
+  // As after `x.flatten(0, 1)`, the sequences simply follow each other.
+  if (form.batchAxis == form.jaggedAxis() && form.outer == 1) return {{name, packedOf(x)}};
+  return {{name, valuesOf(x)}, offsetsOf(form.length())};
+}
 
 Tensor asOptional(Tensor x, const Scalar& present) {
   needOpset(16, "a result that may be None");
@@ -24,7 +37,7 @@ Tensor asOptional(Tensor x, const Scalar& present) {
 }
 
 void flatten(const Value& value, const std::string& name, Memory& memory,
-             std::vector<Port>& ports) {
+             std::vector<Result>& ports) {
   if (isFailed(value)) throw FailedInput(value);
   if (value.isNone()) return;
   if (const auto* box = value.as<Box>()) {
@@ -32,8 +45,10 @@ void flatten(const Value& value, const std::string& name, Memory& memory,
   } else if (const auto* maybe = value.as<Maybe>()) {
     const size_t first = ports.size();
     flatten(maybe->value, name, memory, ports);
-    for (Port& port : std::span(ports).subspan(first))
+    for (Result& port : std::span(ports).subspan(first)) {
       port.tensor = asOptional(port.tensor, maybe->present);
+      if (port.offsets) port.offsets = asOptional(port.offsets, maybe->present);
+    }
   } else if (const Values* items = value.items()) {
     const size_t step = value.is(Value::Group::Dict) ? 2 : 1;
     for (size_t i = 0; i < items->size(); i += step) {
@@ -45,7 +60,7 @@ void flatten(const Value& value, const std::string& name, Memory& memory,
     flatten(memory.snapshot(value), name, memory, ports);
   } else if (const auto* sequence = value.as<Sequence>()) {
     const Tensor data = sequence->data;
-    ports.push_back({name, data.isSequence() ? data : splitToSequence(data, 0).data});
+    ports.push_back({{name, data.isSequence() ? data : splitToSequence(data, 0).data}});
   } else {
     require(
         value.as<Tensor>() != nullptr || value.as<Scalar>() != nullptr,
@@ -53,12 +68,12 @@ void flatten(const Value& value, const std::string& name, Memory& memory,
     const Tensor x = value.as<Tensor>() != nullptr ? value.tensor() : value.scalar().tensor();
     require(!isComplex(x.dtype()),
             "the model returns a complex tensor; return torch.view_as_real of it");
-    ports.push_back({name, x});
+    ports.push_back(isJagged(x) ? jaggedResult(name, x) : Result{{name, x}});
   }
 }
 
-void applyNames(const Options& options, Interface& interface, Findings& findings) {
-  std::vector<Port>& outputs = interface.outputs;
+void applyNames(const Options& options, std::vector<Result>& outputs, Interface& interface,
+                Findings& findings) {
   if (options.outputNames.size() > outputs.size()) {
     throw UsageError(message(options.outputNames.size(),
                              " output names were given, and the model has ", outputs.size(),
@@ -69,7 +84,7 @@ void applyNames(const Options& options, Interface& interface, Findings& findings
     const auto output = std::ranges::find(outputs, name, &Port::name);
     if (output == outputs.end())
       throw UsageError(message("no input or output is named '", name, "'"));
-    if (!output->tensor.hasRank()) continue;
+    if (!output->tensor.hasRank() || output->offsets) continue;
     const int64_t rank = output->tensor.rank();
     for (const auto& [axis, axisName] : axes) {
       if (axis < -rank || axis >= rank)
@@ -95,6 +110,7 @@ void checkBlocks(const Block& block, const Liveness& liveness) {
           kDeepestSubgraph, " deep, which ONNX readers cannot parse; flatten them");
   for (const Node* node : block.nodes) {
     if (!liveness.isLive(*node)) continue;
+    require(!node->type.starts_with("Jagged"), "a jagged tensor or length is used as a dense one");
     for (const Block* inner : node->blocks) checkBlocks(*inner, liveness);
     for (size_t i = 0; node->type == "If" && i < node->outputs.size(); ++i) {
       const Tensor first = node->blocks[0]->outputs[i];
@@ -117,9 +133,14 @@ void addOutputs(const Values& results, const Options& options, Memory& memory,
                 Interface& interface) {
   Findings& findings = memory.findings();
   try {
-    flatten(results.size() == 1 ? results[0] : tuple(results), "output", memory, interface.outputs);
-    require(!interface.outputs.empty(), "the model returns no tensor or number");
-    applyNames(options, interface, findings);
+    std::vector<Result> flat;
+    flatten(results.size() == 1 ? results[0] : tuple(results), "output", memory, flat);
+    require(!flat.empty(), "the model returns no tensor or number");
+    applyNames(options, flat, interface, findings);
+    for (const Result& result : flat) {
+      interface.outputs.push_back({result.name + (result.offsets ? ".values" : ""), result.tensor});
+      if (result.offsets) interface.outputs.push_back({result.name + ".offsets", result.offsets});
+    }
     return;
   } catch (const Refusal& refusal) {
     findings.fail(refusal);

@@ -76,8 +76,10 @@ Values Walk::call(jit::Graph& graph, const Values& arguments, std::string module
   const Site caller = findings_.site;
   const auto back = c10::make_scope_exit([&] { moveTo(caller); });
   moveTo({nullptr, &frames_.emplace_back(Frame{caller, std::move(modulePath)})});
-  Locals locals;
-  return block(*graph.block(), arguments, locals);
+  return dispatcher_.walkCall(graph, [&] {
+    Locals locals;
+    return block(*graph.block(), arguments, locals);
+  });
 }
 
 Values Walk::call(jit::Function& function, const Values& arguments) {

@@ -8,6 +8,7 @@
 #include "symbolic/build/slicing.h"
 #include "symbolic/core/graph.h"
 #include "symbolic/core/promotion.h"
+#include "symbolic/jagged/dispatch.h"
 
 namespace jit2onnx {
 namespace {
@@ -26,7 +27,8 @@ bool allOrdered(const Value& value) {
 
 bool hasKnownStrides(const TensorRef& tensor) {
   const Cell& cell = *tensor.place.cell;
-  return cell.layout == Layout::Contiguous && cell.firstContent.hasRank() && tensor.value.hasRank();
+  const auto isPlain = [](Tensor x) { return x.hasRank() && !isJagged(x); };
+  return cell.layout == Layout::Contiguous && isPlain(cell.firstContent) && isPlain(tensor.value);
 }
 
 class Placer {
@@ -134,11 +136,16 @@ class Placer {
     };
     View view = {[on, rule = rule_, item](Tensor base) {
                    Call call = on(base);
-                   const Value result = applyRule(*rule, call);
+                   const Value result = applyRuleOrLift(*rule, call);
                    return item ? result.items()->at(*item).tensor() : result.tensor();
                  },
                  nullptr, 0};
-    if (rule_->writeBack) {
+    const bool jagged = involvesJagged(call_);
+    if (rule_->writeBack && jagged && aliasing_ == Aliasing::ReorderedView) {
+      view.writeBack = [call = call_, rule = rule_](Tensor, Tensor updated) {
+        return permuteBack(*rule, call, updated);
+      };
+    } else if (rule_->writeBack && !jagged) {
       view.writeBack = [on, rule = rule_](Tensor base, Tensor updated) {
         Call call = on(base);
         return rule->writeBack(call, updated);
@@ -148,8 +155,8 @@ class Placer {
   }
 
   static View reshaped(Tensor like) {
-    return {[like](Tensor base) { return reshapeLike(base, like); },
-            [](Tensor base, Tensor updated) { return reshapeLike(updated, base); }, 0};
+    return {[like](Tensor base) { return reshapeToFormOf(base, like); },
+            [](Tensor base, Tensor updated) { return reshapeToFormOf(updated, base); }, 0};
   }
 
   Value reshapedOrCopy(const TensorRef& base, Tensor content) {
@@ -265,6 +272,12 @@ bool seesStorage(const Signature& signature) {
 
 Value evaluateOnStorage(const Rule& rule, Call& call, Values arguments, Memory& memory) {
   const auto* tensor = arguments.at(0).as<TensorRef>();
+  if (involvesJagged(call)) {
+    require(call.name() == "aten::is_contiguous" && !call.has("memory_format") &&
+                tensor != nullptr && tensor->layout == Layout::Contiguous,
+            "how a jagged tensor lies in memory is not known");
+    return true;
+  }
   require(tensor != nullptr && hasKnownStrides(*tensor),
           "how this tensor lies in memory is not known; call contiguous() on it first");
   const bool contiguous = tensor->layout == Layout::Contiguous;

@@ -117,7 +117,7 @@ class Disassembler {
     const Value now = memory_.snapshot(value);
     if (const auto* number = now.as<Scalar>()) return number->tensor();
     if (const auto* sequence = now.as<Sequence>()) return sequence->data;
-    return now.items() != nullptr ? toSequence(*now.items(), type).data : now.tensor();
+    return now.items() != nullptr ? toSequence(*now.items(), type).data : packedOf(now.tensor());
   }
 
   static Size optionIndex(const Pattern& pattern, const Value* value) {
@@ -189,6 +189,11 @@ class Assembler {
     return makePart_(type, cell, label);
   }
 
+  Tensor tensorPart(const Pattern& pattern, const TensorType& type, const std::string& label) {
+    const Tensor x = part(type, label);
+    return pattern.jagged ? fromPacked(*pattern.jagged, x) : x;
+  }
+
   std::vector<Link> unknownLinks(const Pattern& pattern) {
     std::vector<Link> links;
     for (Cell* suspect : pattern.suspects) links.push_back({{suspect}});
@@ -231,7 +236,7 @@ class Assembler {
 
   Value buildTensor(const Pattern& pattern, const std::string& label, bool mayBeAbsent) {
     const TensorType type = typeOf(pattern, mayBeAbsent);
-    const Tensor content = part(type, label);
+    const Tensor content = tensorPart(pattern, type, label);
     if (!content.hasRank()) memory_.ranks().record(content, pattern.ranks);
     const Kinship* kin = kinshipOf(pattern, kinships_);
     if (travelsWithStorage(pattern, kin)) return buildWithStorage(pattern, kin, content, type);
@@ -277,7 +282,7 @@ class Assembler {
       case Kind::Number:
         return Scalar::of(part(typeOf(pattern, false), label));
       case Kind::Content:
-        return part(typeOf(pattern, false), label);
+        return tensorPart(pattern, typeOf(pattern, false), label);
       case Kind::Tensor:
         return buildTensor(pattern, label, mayBeAbsent);
       case Kind::Box: {

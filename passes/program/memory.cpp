@@ -5,6 +5,7 @@
 #include "symbolic/build/control.h"
 #include "symbolic/build/indexing.h"
 #include "symbolic/core/op.h"
+#include "symbolic/jagged/jagged.h"
 
 namespace jit2onnx {
 namespace {
@@ -13,8 +14,12 @@ namespace {
 Tensor writeBack(const Place& place, Tensor base, Tensor updated) {
   if (!std::ranges::all_of(place.views, [](const auto& view) { return !!view->writeBack; })) {
     // The views, applied to each element's own position, tell where every element belongs.
-    const Tensor positions = replay(place, positionsIn(base.shape()));
-    return scatterFlat(base, positions, updated);
+    require(isJagged(base) || !isJagged(updated),
+            "it writes to a dense tensor through a jagged view, so its sequences would overwrite "
+            "each other; clone() the view first");
+    const Tensor packed = packedOf(base);
+    const Tensor positions = replay(place, packedLike(positionsIn(packed.shape()), base));
+    return packedLike(scatterFlat(packed, packedOf(positions), packedOf(updated)), base);
   }
   Tensors bases = {base};
   for (size_t i = 0; i + 1 < place.views.size(); ++i) {
@@ -32,9 +37,11 @@ Tensor shapedLike(Tensor x, Tensor like) {
 
 /// `onTrue()` if the condition holds, or else `otherwise`, whose shape it has.
 Tensor guarded(const Scalar& condition, const std::function<Tensor()>& onTrue, Tensor otherwise) {
-  const Tensors result =
-      ifElse(condition, [&] { return Tensors{onTrue()}; }, [&] { return Tensors{otherwise}; });
-  return shapedLike(result[0], otherwise);
+  if (condition.known()) return condition.truth() ? shapedLike(onTrue(), otherwise) : otherwise;
+  const Tensor packed = packedOf(otherwise);
+  const Tensors result = ifElse(
+      condition, [&] { return Tensors{packedOf(onTrue())}; }, [&] { return Tensors{packed}; });
+  return packedLike(shapedLike(result[0], packed), otherwise);
 }
 
 }  // namespace
@@ -212,6 +219,8 @@ void Memory::write(const TensorRef& tensor, const Value& content) {
     return;
   }
   write(cell, attempt([&] {
+          require(formIfJagged(content.tensor()) == formIfJagged(tensor.value),
+                  "what it writes and where it writes to are not jagged in the same way");
           const Tensor updated = shapedLike(content.tensor(), tensor.value);
           return shapedLike(writeBack(tensor.place, base.tensor(), updated), cell.firstContent);
         }));

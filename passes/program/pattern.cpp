@@ -4,6 +4,7 @@
 
 #include "symbolic/build/control.h"
 #include "symbolic/core/graph.h"
+#include "symbolic/core/size_table.h"
 
 namespace jit2onnx {
 namespace {
@@ -62,6 +63,19 @@ class Widening {
     pattern.type = commonType(type, pattern.type.value_or(type), boundary_.depth);
   }
 
+  void includeTypeOf(Pattern& pattern, Tensor x) const {
+    const std::optional<JaggedForm> form = formIfJagged(x);
+    if (!pattern.type) pattern.jagged = form;
+    require(form == pattern.jagged,
+            "a tensor is jagged on one path, and on another is dense, or has other lengths or "
+            "sizes");
+    const auto isOlder = [&](Size size) { return depthOf(size) <= boundary_.depth; };
+    require(!form || (isOlder(form->count) && std::ranges::all_of(form->single, isOlder)),
+            "a jagged tensor cannot leave the run-time branch, loop or call that gave it its "
+            "lengths; pad it there");
+    includeType(pattern, packedOf(x).type());
+  }
+
   static bool failed(Pattern& pattern, const Value& value) {
     if (isFailed(value) && pattern.failure.isNone()) pattern.failure = value;
     return isFailed(value);
@@ -77,7 +91,7 @@ class Widening {
       includeType(pattern, TensorType::of(number->dtype(), {}));
     } else if (const auto* content = value.as<Tensor>()) {
       settle(pattern, Kind::Content);
-      includeType(pattern, content->type());
+      includeTypeOf(pattern, *content);
     } else if (const auto* tensor = value.as<TensorRef>()) {
       includeTensor(pattern, *tensor);
     } else if (const auto* box = value.as<Box>()) {
@@ -107,13 +121,14 @@ class Widening {
 
   void includeTensor(Pattern& pattern, const TensorRef& tensor) {
     settle(pattern, Kind::Tensor);
-    includeType(pattern, tensor.value.type());
+    includeTypeOf(pattern, tensor.value);
     pattern.ranks = unite(pattern.ranks, memory_.ranks().of(tensor.value));
     pattern.layout = std::min(pattern.layout, tensor.layout);
     failed(pattern, memory_.read(tensor));
     if (!pattern.same) tensor.mayHaveTwin = true;
 
-    pattern.followable &= tensor.value.hasRank() && boundary_.kind != Boundary::Kind::Call;
+    pattern.followable &=
+        tensor.value.hasRank() && !pattern.jagged && boundary_.kind != Boundary::Kind::Call;
     int budget = kMostCandidates;
     follow(pattern, tensor.place, budget);
   }
@@ -128,7 +143,7 @@ class Widening {
       return;
     }
     pattern.rootLayout = std::min(pattern.rootLayout, cell.layout);
-    pattern.followable &= cell.firstContent.hasRank() &&
+    pattern.followable &= cell.firstContent.hasRank() && !isJagged(cell.firstContent) &&
                           cell.firstContent.dtype() == pattern.type->dtype &&
                           !isFailed(memory_.read(cell));
     if (cell.born < boundary_.start) {
@@ -207,6 +222,10 @@ class Widening {
     element.followable = false;
     if (item.as<Scalar>() != nullptr || item.as<TensorRef>() != nullptr || isFailed(item)) {
       include(element, item);
+      if (element.jagged && element.failure.isNone()) {
+        element.failure = memory_.findings().unlisted(
+            "a list whose length depends on the input cannot hold jagged tensors");
+      }
     } else if (element.failure.isNone()) {
       element.failure = memory_.findings().unlisted(
           "a list whose length depends on the input can hold only tensors or numbers; keep one "

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "passes/program/memory.h"
+#include "symbolic/jagged/jagged.h"
 
 namespace jit2onnx {
 
@@ -29,7 +30,8 @@ struct Pattern {
   /// Whether some path brings nothing, so that a dummy must stand in.
   bool mayBeAbsent = false;
 
-  std::optional<TensorType> type;
+  std::optional<TensorType> type;  // For a jagged tensor, that of its packed content.
+  std::optional<JaggedForm> jagged;
   RankSet ranks = std::set<int64_t>();
   Layout layout = Layout::Contiguous;
   const c10::ClassType* classType = nullptr;

@@ -3,6 +3,7 @@
 #include "symbolic/build/shapes.h"
 #include "symbolic/build/sizes.h"
 #include "symbolic/build/slicing.h"
+#include "symbolic/core/broadcasting.h"
 #include "symbolic/core/graph.h"
 
 namespace jit2onnx {
@@ -12,17 +13,12 @@ constexpr size_t kMostRanks = 6;
 
 /// Operators whose result has the highest rank among their inputs.
 bool keepsRank(std::string_view type) {
-  static const std::set<std::string_view> kTypes = {
-      "Abs",         "Add",        "And",        "Cast",      "Ceil",
-      "Clip",        "Cos",        "Div",        "Equal",     "Erf",
-      "Exp",         "Floor",      "Gelu",       "Greater",   "GreaterOrEqual",
-      "Identity",    "IsInf",      "IsNaN",      "LeakyRelu", "Less",
-      "LessOrEqual", "Log",        "LogSoftmax", "Max",       "Min",
-      "Mod",         "Mul",        "Neg",        "Not",       "Or",
-      "Pow",         "Reciprocal", "Relu",       "Round",     "Sigmoid",
-      "Sin",         "Softmax",    "Sqrt",       "Sub",       "Tanh",
-      "Where",       "Xor"};
-  return kTypes.contains(type);
+  static const std::set<std::string_view> kOfOneTensor = {
+      "Abs",        "Cast",    "Ceil",     "Clip",       "Cos",   "Erf",       "Exp",
+      "Floor",      "Gelu",    "Identity", "IsInf",      "IsNaN", "LeakyRelu", "Log",
+      "LogSoftmax", "Neg",     "Not",      "Reciprocal", "Relu",  "Round",     "Sigmoid",
+      "Sin",        "Softmax", "Sqrt",     "Tanh"};
+  return broadcasts(type) || kOfOneTensor.contains(type);
 }
 
 template <typename Combine>

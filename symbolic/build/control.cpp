@@ -4,6 +4,7 @@
 #include "symbolic/core/builder.h"
 #include "symbolic/core/op.h"
 #include "symbolic/core/refusal.h"
+#include "symbolic/jagged/jagged.h"
 
 namespace jit2onnx {
 
@@ -39,6 +40,7 @@ Tensors ifElse(const Scalar& condition, const std::function<Tensors()>& onTrue,
     Block& block = *node.blocks.emplace_back(&builder().newBlock());
     const Builder::Within within(block);
     block.outputs = (*side)();
+    std::ranges::for_each(block.outputs, requireDense);
   }
   Node& stored = builder().append(std::move(node));
   for (size_t i = 0; i < stored.blocks[0]->outputs.size(); ++i) {

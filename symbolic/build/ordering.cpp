@@ -1,21 +1,16 @@
 #include "symbolic/build/ordering.h"
 
 #include "symbolic/build/scan.h"
+#include "symbolic/build/with_size.h"
 #include "symbolic/core/builder.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
 namespace {
 
-Shape resized(Tensor x, int64_t axis, Size count) {
-  Shape shape = x.shape();
-  shape[axis] = count;
-  return shape;
-}
-
 /// Values and indices from one TopK, for keys that hold no NaN.
 Tensors plainTopK(Tensor x, int64_t axis, Size count, bool largest) {
-  const Shape shape = resized(x, axis, count);
+  const Shape shape = withSize(x, axis, count);
   const TensorType::Dims dims(shape.begin(), shape.end());
   if (opset() >= 11) {
     return multiOp("TopK", {x, toTensor(Shape{count})}, {{"axis", axis}, {"largest", largest}}, 2,
@@ -85,7 +80,7 @@ Tensors nonEmptyTopK(Tensor x, int64_t axis, Size count, bool largest) {
 Ranked topK(Tensor x, int64_t axis, Size count, bool largest) {
   if (x.rank() == 0) return {x, toTensor(Size(0))};
   axis = wrapAxis(axis, x.rank());
-  const Shape shape = resized(x, axis, count);
+  const Shape shape = withSize(x, axis, count);
   const auto nothing = [&] {
     return Tensors{full(shape, 0, x.dtype()), full(shape, 0, DType::Int64)};
   };

@@ -4,6 +4,7 @@
 #include "symbolic/core/builder.h"
 #include "symbolic/core/constant.h"
 #include "symbolic/core/op.h"
+#include "symbolic/jagged/jagged.h"
 
 namespace jit2onnx {
 namespace {
@@ -33,6 +34,7 @@ Tensor emit(const Atom& atom, Form form) {
     case Atom::Kind::Axis:
       return op("Gather", {op("Shape", {atom.tensor}), literal(atom.axis, form)});
     case Atom::Kind::Value:
+      requireOneNumber(atom);
       return form == Form::Number ? atom.tensor
                                   : op("Unsqueeze", {atom.tensor}, {{"axes", Ints{0}}});
     case Atom::Kind::Opaque:
@@ -121,6 +123,7 @@ Size toSize(Tensor x) {
   const DType original = x.dtype();
   x = cast(x, DType::Int64);
   if (const std::optional<Size> held = heldSize(x)) return *held;
+  requireDense(x);
   Interval bounds = {kMinInt, kMaxInt};
   if (isUnsigned(original) && original != DType::UInt64) bounds.low = 0;
   if (original == DType::Bool) bounds.high = 1;

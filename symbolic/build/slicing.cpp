@@ -5,18 +5,13 @@
 #include "symbolic/build/conditions.h"
 #include "symbolic/build/shapes.h"
 #include "symbolic/build/sizes.h"
+#include "symbolic/build/with_size.h"
 #include "symbolic/core/constant.h"
 #include "symbolic/core/op.h"
 #include "symbolic/core/refusal.h"
 
 namespace jit2onnx {
 namespace {
-
-Shape withSize(Tensor x, int64_t axis, Size size) {
-  Shape shape = x.shape();
-  shape[axis] = size;
-  return shape;
-}
 
 /// Before opset 10, Slice takes only fixed bounds, and no step.
 Tensor emitSlice(Tensor x, int64_t axis, Size start, Size end, Size step, Size length) {

@@ -16,6 +16,7 @@ namespace jit2onnx {
 
 struct Block;
 struct Constant;
+struct Jagged;
 struct Node;
 
 struct TensorInfo {
@@ -28,6 +29,7 @@ struct TensorInfo {
   std::shared_ptr<const Constant> constant = nullptr;
   /// For a 0-d int64 tensor, the expression that it holds. Traces do their size arithmetic on such.
   std::optional<Size> integer = std::nullopt;
+  std::shared_ptr<const Jagged> jagged = nullptr;  // See symbolic/jagged/jagged.h.
 };
 
 struct Node {

@@ -4,6 +4,7 @@
 
 #include "symbolic/build/arithmetic.h"
 #include "symbolic/build/shapes.h"
+#include "symbolic/core/broadcasting.h"
 #include "symbolic/core/builder.h"
 #include "symbolic/core/complex.h"
 #include "symbolic/core/constant.h"
@@ -11,21 +12,12 @@
 #include "symbolic/core/node_key.h"
 #include "symbolic/core/onnx_schema.h"
 #include "symbolic/core/refusal.h"
+#include "symbolic/jagged/jagged.h"
 
 namespace jit2onnx {
 namespace {
 
 using Dims = TensorType::Dims;
-
-bool broadcasts(std::string_view type) {
-  static const std::set<std::string_view> kTypes = {
-      "Add",        "And",         "BitShift", "BitwiseAnd", "BitwiseOr",
-      "BitwiseXor", "Div",         "Equal",    "Greater",    "GreaterOrEqual",
-      "Less",       "LessOrEqual", "Max",      "Mean",       "Min",
-      "Mod",        "Mul",         "Or",       "Pow",        "Sub",
-      "Sum",        "Where",       "Xor"};
-  return kTypes.contains(type);
-}
 
 /// Refuses, naming the lowest opset at which `works` holds, if there is one.
 template <typename Test>
@@ -155,6 +147,7 @@ Tensors emitChecked(Node node, size_t outputCount, const std::vector<Dims>& dims
 
 Tensors multiOp(std::string_view type, Tensors inputs, Attributes attributes, size_t outputs,
                 const std::vector<Dims>& dims) {
+  std::ranges::for_each(inputs, requireDense);
   if (movesComplex(type, inputs)) {
     return onEachPart(inputs, [&](Tensors parts) {
       return multiOp(type, std::move(parts), attributes, outputs, dims);
@@ -182,6 +175,16 @@ Tensor shapedOp(std::string_view type, Tensors inputs, Attributes attributes, co
 Tensor assumeShape(Tensor x, const Shape& shape) {
   if (x.hasRank() && (x.shape() == shape || allKnown(x.shape()))) return x;
   return shapedOp("Identity", {x}, {}, shape);
+}
+
+bool broadcasts(std::string_view type) {
+  static const std::set<std::string_view> kTypes = {
+      "Add",        "And",         "BitShift", "BitwiseAnd", "BitwiseOr",
+      "BitwiseXor", "Div",         "Equal",    "Greater",    "GreaterOrEqual",
+      "Less",       "LessOrEqual", "Max",      "Mean",       "Min",
+      "Mod",        "Mul",         "Or",       "Pow",        "Sub",
+      "Sum",        "Where",       "Xor"};
+  return kTypes.contains(type);
 }
 
 bool isRandomOperator(std::string_view type) {

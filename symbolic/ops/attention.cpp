@@ -1,3 +1,4 @@
+#include "symbolic/build/attention_layers.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -9,17 +10,6 @@ Tensor sharedHeads(Tensor x, Size heads) {
   Shape shape = unsqueeze(x, {-3}).shape();
   shape[shape.size() - 3] = floorDiv(heads, x.size(-3));
   return flatten(expand(unsqueeze(x, {-3}), shape), -4, -3);
-}
-
-Tensor attentionWeights(Tensor query, Tensor key, const Scalar& scale, Tensor bias) {
-  // In half precision, the product can overflow before it is scaled.
-  const Tensor scores = isHalf(query.dtype()) ? matmul(query * scale, transpose(key, -1, -2))
-                                              : matmul(query, transpose(key, -1, -2)) * scale;
-  return softmax(bias ? scores + bias : scores, -1);
-}
-
-Scalar defaultScale(Tensor query) {
-  return Scalar::of(1.0 / sqrt(Scalar(max(query.size(-1), 1)).tensor(DType::Float64)));
 }
 
 /// What is added to the scores: the mask, and minus infinity for the future. Empty if nothing is.
@@ -110,50 +100,24 @@ Tensor fusedMaskBias(Call& call, DType dtype) {
   return where(hidden, -kInfinity, constant(0, dtype));
 }
 
-struct Attended {
-  Tensor output;
-  Tensor weights;
-};
-
-Attended multiHead(Call& call, const Tensors& inputs, const char* heads) {
-  const Size width = call.size("embed_dim");
-  const Size count = call.size(heads);
-  Tensors projected;
-  for (int64_t i = 0; i < 3; ++i) {
-    const Tensor y = linear(inputs[i], narrow(call.tensor("qkv_weight"), 0, width * i, width),
-                            narrow(call.tensor("qkv_bias"), 0, width * i, width));
-    projected.push_back(transpose(unflatten(y, -1, {count, floorDiv(width, count)}), 1, 2));
-  }
-  const Tensor weights = attentionWeights(projected[0], projected[1], defaultScale(projected[0]),
-                                          fusedMaskBias(call, inputs[0].dtype()));
-  const Tensor mixed = flatten(transpose(matmul(weights, projected[2]), 1, 2), 2);
-  return {linear(mixed, call.tensor("proj_weight"), call.tensor("proj_bias")), weights};
+Tensor fusedWeights(Call& call, Tensor query, Tensor key) {
+  return attentionWeights(query, key, defaultScale(query), fusedMaskBias(call, query.dtype()));
 }
 
 Value nativeMultiHead(Call& call) {
-  const Attended result =
-      multiHead(call, {call.tensor("query"), call.tensor("key"), call.tensor("value")}, "num_head");
+  Tensor weights;
+  const Tensor output = fusedAttention(call, [&](Tensor query, Tensor key, Tensor value) {
+    weights = fusedWeights(call, query, key);
+    return matmul(weights, value);
+  });
   const bool averaged = call.flag("average_attn_weights");
-  if (!call.flag("need_weights")) return tuple({result.output, {}});
-  return tuple({result.output, averaged ? mean(result.weights, {1}) : result.weights});
+  if (!call.flag("need_weights")) return tuple({output, {}});
+  return tuple({output, averaged ? mean(weights, {1}) : weights});
 }
 
 Tensor encoderLayer(Call& call) {
-  const bool normFirst = call.flag("norm_first");
-  const auto residual = [&](Tensor x, int index, const std::function<Tensor(Tensor)>& block) {
-    const auto norm = [&](Tensor y) {
-      return layerNorm(y, 1, call.tensor(message("norm_weight_", index)),
-                       call.tensor(message("norm_bias_", index)), call.scalar("eps"));
-    };
-    return normFirst ? x + block(norm(x)) : norm(x + block(x));
-  };
-  const Tensor attended = residual(call.tensor("src"), 1, [&](Tensor x) {
-    return multiHead(call, {x, x, x}, "num_heads").output;
-  });
-  return residual(attended, 2, [&](Tensor x) {
-    const Tensor hidden = linear(x, call.tensor("ffn_weight_1"), call.tensor("ffn_bias_1"));
-    return linear(call.flag("use_gelu") ? gelu(hidden) : op("Relu", {hidden}),
-                  call.tensor("ffn_weight_2"), call.tensor("ffn_bias_2"));
+  return fusedEncoderLayer(call, [&](Tensor query, Tensor key, Tensor value) {
+    return matmul(fusedWeights(call, query, key), value);
   });
 }
 

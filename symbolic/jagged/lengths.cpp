@@ -1,0 +1,218 @@
+#include "symbolic/jagged/lengths.h"
+
+#include <set>
+
+#include "symbolic/core/builder.h"
+#include "symbolic/rule.h"
+
+namespace jit2onnx {
+namespace {
+
+// A draft node that only holds the offsets and the total. No emitted node reads its output.
+constexpr auto kLengthNode = "JaggedLength";
+constexpr Interval kAnySize = {0, 0x1p48L};
+
+const Node* lengthNodeOf(const Atom* atom) {
+  return atom != nullptr && atom->kind == Atom::Kind::Value ? producerIf(atom->tensor, kLengthNode)
+                                                            : nullptr;
+}
+
+Size sizeOf(const Atom& atom) { return builder().sizes().intern({{{&atom}, 1}}, 0); }
+
+void addSources(Size size, std::set<const Atom*>& seen, Shape& sources) {
+  if (size.known()) return;
+  for (const Term& term : size.symbolic()->terms) {
+    for (const Atom* atom : term.factors) {
+      if (atom->kind == Atom::Kind::Axis || !seen.insert(atom).second) continue;
+      if (lengthNodeOf(atom) != nullptr) sources.push_back(sizeOf(*atom));
+      for (const Size& operand : atom->operands) addSources(operand, seen, sources);
+    }
+  }
+}
+
+Size rebuilt(Atom atom) {
+  const Shape& operands = atom.operands;
+  switch (atom.kind) {
+    case Atom::Kind::FloorDiv:
+      return floorDiv(operands[0], operands[1]);
+    case Atom::Kind::Min:
+      return min(operands[0], operands[1]);
+    case Atom::Kind::Max:
+      return max(operands[0], operands[1]);
+    case Atom::Kind::Broadcast: {
+      Size size = 1;
+      for (const Size& operand : operands) size = broadcast(size, operand);
+      return size;
+    }
+    default:
+      if (allKnown(operands)) return operands[0];
+      atom.block = nullptr;
+      return builder().sizes().intern(std::move(atom));
+  }
+}
+
+Tensor differences(Tensor offsets) {
+  const Size count = offsets.size(0) - 1;
+  return narrow(offsets, 0, 1, count) - narrow(offsets, 0, 0, count);
+}
+
+Tensor evaluated(Size size);
+
+Tensor evaluated(const Atom& atom) {
+  if (!isJagged(sizeOf(atom))) return toTensor(sizeOf(atom));
+  if (const Node* node = lengthNodeOf(&atom)) return differences(node->inputs[0]);
+  Tensor value = evaluated(atom.operands[0]);
+  for (size_t i = 1; atom.kind != Atom::Kind::Opaque && i < atom.operands.size(); ++i) {
+    const Tensor other = evaluated(atom.operands[i]);
+    if (atom.kind == Atom::Kind::FloorDiv) value = floorDivide(value, other);
+    if (atom.kind == Atom::Kind::Min) value = minimum(value, other);
+    if (atom.kind == Atom::Kind::Max) value = maximum(value, other);
+    if (atom.kind == Atom::Kind::Broadcast) value = where(equal(value, 1), other, value);
+  }
+  return value;
+}
+
+/// The value of `size` in every sequence at once.
+Tensor evaluated(Size size) {
+  if (size.known()) return toTensor(size);
+  std::string key = "lengths";
+  appendKey(key, size);
+  return builder().shared(std::move(key), [&] {
+    Tensor total;
+    for (const Term& term : size.symbolic()->terms) {
+      Tensor value;
+      for (const Atom* atom : term.factors) {
+        value = value ? value * evaluated(*atom) : evaluated(*atom);
+      }
+      if (term.coefficient != 1) value = value * term.coefficient;
+      total = total ? total + value : value;
+    }
+    return Tensors{size.offset() == 0 ? total : total + size.offset()};
+  })[0];
+}
+
+std::string lengthKey(Tensor offsets) {
+  std::string key = kLengthNode;
+  appendKey(key, offsets.info().id);
+  return key;
+}
+
+Tensor offsetsFrom(Tensor lengths) { return cumulativeSum(padAxis(lengths, 0, 1, 0), 0); }
+
+Size lastOffset(Tensor offsets) {
+  const Tensor last = select(offsets, 0, offsets.size(0) - 1);
+  return heldSize(last) ? toSize(last) : freeValue(last, kAnySize);
+}
+
+}  // namespace
+
+Size jaggedLength(Tensor offsets, Size total, const std::string& origin) {
+  require(offsets.size(0) != 1,
+          "a jagged tensor cannot have a batch that is fixed at no sequences");
+  const Tensors length = builder().shared(lengthKey(offsets), [&] {
+    Node& node = builder().append({kLengthNode, {offsets, toTensor(total)}, {{"origin", origin}}});
+    return Tensors{builder().addOutput(node, TensorType::of(DType::Int64, {}))};
+  });
+  return freeValue(length[0], kAnySize);
+}
+
+Size jaggedLengthFrom(Tensor lengths, const std::string& origin) {
+  const Tensor offsets = offsetsFrom(lengths);
+  return jaggedLength(offsets, lastOffset(offsets), origin);
+}
+
+Size jaggedLengthBetween(Tensor offsets, const std::string& origin) {
+  const Tensors length = builder().shared(lengthKey(offsets), [&] {
+    return Tensors{soleAtom(jaggedLengthFrom(differences(offsets), origin))->tensor};
+  });
+  return freeValue(length[0], kAnySize);
+}
+
+Shape sourcesOf(Size size) {
+  std::set<const Atom*> seen;
+  Shape sources;
+  addSources(size, seen, sources);
+  return sources;
+}
+
+std::string originOf(Size length) {
+  const Size source = sourcesOf(length).at(0);
+  const std::string& origin = *lengthNodeOf(soleAtom(source))->find<std::string>("origin");
+  return source == length ? origin : "a length computed from " + origin;
+}
+
+void requireOneNumber(const Atom& atom) {
+  if (lengthNodeOf(&atom) == nullptr) return;
+  refuse("it needs the length of a jagged axis (", originOf(sizeOf(atom)),
+         ") as one number, and each sequence has its own");
+}
+
+Size substituted(Size size, const std::function<std::optional<Size>(Size)>& replacement) {
+  std::map<const Atom*, Size> done;
+  const std::function<Size(Size)> visit = [&](Size whole) {
+    if (whole.known()) return whole;
+    Size total = whole.offset();
+    for (const Term& term : whole.symbolic()->terms) {
+      Size value = term.coefficient;
+      for (const Atom* atom : term.factors) {
+        if (!done.contains(atom)) {
+          Atom changed = *atom;
+          for (Size& operand : changed.operands) operand = visit(operand);
+          done[atom] = changed.operands == atom->operands
+                           ? replacement(sizeOf(*atom)).value_or(sizeOf(*atom))
+                           : rebuilt(std::move(changed));
+        }
+        value = value * done[atom];
+      }
+      total = total + value;
+    }
+    return total;
+  };
+  return visit(size);
+}
+
+Size sizeAt(Size size, Size sequence) {
+  return substituted(size, [&](Size atom) -> std::optional<Size> {
+    const Node* node = lengthNodeOf(soleAtom(atom));
+    if (node == nullptr) return std::nullopt;
+    const Tensor offsets = node->inputs[0];
+    const Tensor length =
+        op("Sub", {select(offsets, 0, sequence + 1), select(offsets, 0, sequence)});
+    return length.isConstant() ? toSize(length) : freeValue(length, kAnySize);
+  });
+}
+
+Size sequenceCount(Size length) {
+  return lengthNodeOf(soleAtom(sourcesOf(length).at(0)))->inputs[0].size(0) - 1;
+}
+
+Size totalOf(Size length) {
+  const Size source = sourcesOf(length).at(0);
+  const Size factor = floorDiv(length, source);
+  if (isJagged(factor)) return lastOffset(offsetsOf(length));
+  return factor * toSize(lengthNodeOf(soleAtom(source))->inputs[1]);
+}
+
+Tensor lengthsOf(Size length) { return assumeShape(evaluated(length), {sequenceCount(length)}); }
+
+Tensor offsetsOf(Size length) {
+  const Node* node = lengthNodeOf(soleAtom(length));
+  return node != nullptr ? node->inputs[0] : offsetsFrom(lengthsOf(length));
+}
+
+Tensor filledSequences(Size length) { return squeeze(nonzeroCoordinates(lengthsOf(length)), {0}); }
+
+Tensor sequenceIndices(Size length) {
+  // Empty sequences start where the next one does, so only the others mark their starts.
+  const Tensor filled = filledSequences(length);
+  const Tensor starts =
+      scatterElements(full({totalOf(length)}, 0, DType::Int64), 0,
+                      take(offsetsOf(length), 0, filled), fullLike(filled, 1, DType::Int64));
+  return take(filled, 0, cumulativeSum(starts, 0) - 1);
+}
+
+Tensor positionsInSequences(Size length) {
+  return arange(totalOf(length)) - take(offsetsOf(length), 0, sequenceIndices(length));
+}
+
+}  // namespace jit2onnx

@@ -1,0 +1,48 @@
+#pragma once
+
+// The length of a jagged axis is a Size that stands for another number in each sequence. Arithmetic
+// on it works as on any Size, so `n + 1` is the length of another jagged axis, and equal lengths
+// are equal structures. It never becomes one number in the graph: `toTensor` refuses it.
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "symbolic/core/tensor.h"
+
+namespace jit2onnx {
+
+struct Atom;
+
+/// The length of the sequences between these offsets, which run from 0 to `total`. `origin` tells
+/// the user which axis that is. Equal offsets give the same length.
+Size jaggedLength(Tensor offsets, Size total, const std::string& origin);
+/// The length of new sequences, given each one's.
+Size jaggedLengthFrom(Tensor lengths, const std::string& origin);
+/// The same, given offsets that may start anywhere.
+Size jaggedLengthBetween(Tensor offsets, const std::string& origin);
+
+/// The results of `jaggedLength` that `size` is computed from.
+Shape sourcesOf(Size size);
+inline bool isJagged(Size size) { return !size.known() && !sourcesOf(size).empty(); }
+std::string originOf(Size length);
+/// Refuses if the atom is a jagged length.
+void requireOneNumber(const Atom& atom);
+
+/// `size`, with each atom replaced by what `replacement` gives for it, if anything.
+Size substituted(Size size, const std::function<std::optional<Size>(Size atom)>& replacement);
+/// What `size` is in one sequence.
+Size sizeAt(Size size, Size sequence);
+
+Size sequenceCount(Size length);
+Size totalOf(Size length);
+/// One entry for each sequence, and for the offsets one more.
+Tensor lengthsOf(Size length);
+Tensor offsetsOf(Size length);
+/// For each of the `totalOf` elements: its sequence, and its position in that sequence.
+Tensor sequenceIndices(Size length);
+Tensor positionsInSequences(Size length);
+/// The indices of the sequences that are not empty.
+Tensor filledSequences(Size length);
+
+}  // namespace jit2onnx
