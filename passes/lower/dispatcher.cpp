@@ -102,13 +102,14 @@ Values Dispatcher::run(torch::jit::Node& node, const Values& arguments) {
     if (operation != nullptr && operation->rule != nullptr) {
       if (std::optional<Values> results = runForEachRank(node, arguments)) return *results;
     }
-    if (rankCases_ > 0 && dynamic_cast<const BadAxis*>(&refusal) != nullptr)
-      throw ModelRaises(refusal.what());
+    const bool isBadAxis = dynamic_cast<const BadAxis*>(&refusal) != nullptr;
+    if (rankCases_ > 0 && isBadAxis) throw ModelRaises(refusal.what());
+    const std::string reason =
+        message(refusal.what(), isBadAxis ? "; check that each input spec lists all its axes" : "");
     const auto earlier = std::ranges::find_if(arguments, isFailed);
     const bool isConsequence =
         earlier != arguments.end() && refusal.what() != std::string(kUnsupported);
-    failed = isConsequence ? *earlier
-                           : memory_.findings().unlisted(refusal.what(), refusal.neededOpset());
+    failed = isConsequence ? *earlier : memory_.findings().unlisted(reason, refusal.neededOpset());
   } catch (const FailedInput& input) {
     failed = input.failed;
   }

@@ -30,8 +30,7 @@ void addSources(Size size, std::set<const Atom*>& seen, Shape& sources) {
   }
 }
 
-Size rebuilt(Atom atom) {
-  const Shape& operands = atom.operands;
+Size rebuilt(Atom atom, const Shape& operands) {
   switch (atom.kind) {
     case Atom::Kind::FloorDiv:
       return floorDiv(operands[0], operands[1]);
@@ -46,9 +45,55 @@ Size rebuilt(Atom atom) {
     }
     default:
       if (allKnown(operands)) return operands[0];
+      atom.operands = operands;
       atom.block = nullptr;
       return builder().sizes().intern(std::move(atom));
   }
+}
+
+/// `size`, with each atom replaced by what `rewrite` makes of it and its rewritten operands.
+Size rewritten(Size size, const std::function<Size(const Atom&, const Shape&)>& rewrite) {
+  std::map<const Atom*, Size> done;
+  const std::function<Size(Size)> visit = [&](Size whole) {
+    if (whole.known()) return whole;
+    Size total = whole.offset();
+    for (const Term& term : whole.symbolic()->terms) {
+      Size value = term.coefficient;
+      for (const Atom* atom : term.factors) {
+        if (!done.contains(atom)) {
+          Shape operands = atom->operands;
+          for (Size& operand : operands) operand = visit(operand);
+          done[atom] = rewrite(*atom, operands);
+        }
+        value = value * done[atom];
+      }
+      total = total + value;
+    }
+    return total;
+  };
+  return visit(size);
+}
+
+/// Spells every minimum and maximum with `max(difference, 0)`, which lets the parts cancel.
+Size normalForm(Size size) {
+  return rewritten(size, [](const Atom& atom, const Shape& operands) {
+    if (operands.empty()) return sizeOf(atom);
+    const bool isMin = atom.kind == Atom::Kind::Min;
+    if ((!isMin && atom.kind != Atom::Kind::Max) || (operands[0] - operands[1]).known()) {
+      return rebuilt(atom, operands);
+    }
+    const bool inOrder = (operands[0] - operands[1]).symbolic()->terms[0].coefficient > 0;
+    const Size a = operands[inOrder ? 0 : 1];
+    const Size b = operands[inOrder ? 1 : 0];
+    // For c >= 0, max(max(d, 0) - c, 0) is max(d - c, 0).
+    Size difference = a - b;
+    const Atom* inner = soleAtom(difference - difference.offset());
+    if (inner != nullptr && inner->kind == Atom::Kind::Max && inner->operands[0] == 0 &&
+        difference.offset() <= 0) {
+      difference = inner->operands[1] + difference.offset();
+    }
+    return isMin ? a - max(difference, 0) : b + max(difference, 0);
+  });
 }
 
 Tensor differences(Tensor offsets) {
@@ -148,28 +193,13 @@ void requireOneNumber(const Atom& atom) {
 }
 
 Size substituted(Size size, const std::function<std::optional<Size>(Size)>& replacement) {
-  std::map<const Atom*, Size> done;
-  const std::function<Size(Size)> visit = [&](Size whole) {
-    if (whole.known()) return whole;
-    Size total = whole.offset();
-    for (const Term& term : whole.symbolic()->terms) {
-      Size value = term.coefficient;
-      for (const Atom* atom : term.factors) {
-        if (!done.contains(atom)) {
-          Atom changed = *atom;
-          for (Size& operand : changed.operands) operand = visit(operand);
-          done[atom] = changed.operands == atom->operands
-                           ? replacement(sizeOf(*atom)).value_or(sizeOf(*atom))
-                           : rebuilt(std::move(changed));
-        }
-        value = value * done[atom];
-      }
-      total = total + value;
-    }
-    return total;
-  };
-  return visit(size);
+  return rewritten(size, [&](const Atom& atom, const Shape& operands) {
+    return operands == atom.operands ? replacement(sizeOf(atom)).value_or(sizeOf(atom))
+                                     : rebuilt(atom, operands);
+  });
 }
+
+bool isSameLength(Size a, Size b) { return a == b || normalForm(a) == normalForm(b); }
 
 Size sizeAt(Size size, Size sequence) {
   return substituted(size, [&](Size atom) -> std::optional<Size> {

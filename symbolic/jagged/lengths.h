@@ -31,6 +31,8 @@ void requireOneNumber(const Atom& atom);
 
 /// `size`, with each atom replaced by what `replacement` gives for it, if anything.
 Size substituted(Size size, const std::function<std::optional<Size>(Size atom)>& replacement);
+/// Whether both are equal in every sequence. It sees more than `==`, as for `x[1:]` and `x[:-1]`.
+bool isSameLength(Size a, Size b);
 /// What `size` is in one sequence.
 Size sizeAt(Size size, Size sequence);
 

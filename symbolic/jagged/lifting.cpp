@@ -1,5 +1,7 @@
 #include "symbolic/jagged/lifting.h"
 
+#include <utility>
+
 #include "symbolic/jagged/probe.h"
 #include "symbolic/rule.h"
 
@@ -39,12 +41,14 @@ bool isLimited(Size size, Size length) {
          std::ranges::count_if(atom->operands, [](Size part) { return isJagged(part); }) == 1;
 }
 
+/// `x`, whose size on that axis is the same as `length`, or limited from it.
 Tensor withLength(Tensor x, int64_t axis, Size length) {
   JaggedForm form = formOf(x);
-  const Shape& bounds = soleAtom(form.single[axis])->operands;
-  const bool neverBroadcasts = provablyAtMost(2, bounds[bounds[0] == length ? 1 : 0]);
-  form.single[axis] = length;
-  if (neverBroadcasts && form.canPack()) return fromPacked(form, packedOf(x));
+  const Size size = std::exchange(form.single[axis], length);
+  const auto mayBeOne = [&](Size bound) { return bound != length && !provablyAtMost(2, bound); };
+  const bool mayBroadcast =
+      isLimited(size, length) && std::ranges::any_of(soleAtom(size)->operands, mayBeOne);
+  if (!mayBroadcast && form.canPack()) return fromPacked(form, packedOf(x));
   return fromSequences(form, x.dtype(),
                        [=](Size i) { return expand(sequenceOf(x, i), form.shapeAt(i)); });
 }
@@ -132,13 +136,17 @@ class Lifter {
         const Tensor y = tensorOf(other);
         const Size length = formOf(tensorOf(operand)).single[axis];
         const Size size = isJagged(y) ? formOf(y).single[*paired] : y.size(*paired);
-        if (isLimited(size, length)) put(call_, other, withLength(y, *paired, length));
-        if (size == length || isLimited(size, length) || isLimited(length, size)) continue;
+        if (size == length || isLimited(length, size)) continue;
         if (size == 1 && roles_.pairing != AxisRoles::Pairing::Exact) continue;
         require(isJagged(size), "axis ", axis, " is jagged (", originOf(length),
                 "), and is paired with axis ", *paired, " of a tensor that is dense there");
-        refuse("it mixes two jagged structures on axis ", axis, ": ", originOf(length), ", and ",
-               originOf(size), "; inputs that have the same lengths can share an axis, as *seq");
+        require(isLimited(size, length) || isSameLength(size, length),
+                "it mixes two jagged structures on axis ", axis, ": ", originOf(length), ", and ",
+                originOf(size),
+                sourcesOf(size) == sourcesOf(length)
+                    ? ""
+                    : "; inputs that have the same lengths can share an axis, as *seq");
+        put(call_, other, withLength(y, *paired, length));
       }
     }
   }

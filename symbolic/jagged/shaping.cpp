@@ -17,8 +17,11 @@ std::optional<Size> exactly(Size dividend, Size divisor) {
 }
 
 /// The form of a tensor once it has that shape. The batch must keep its place among the elements.
-JaggedForm reshapedForm(const JaggedForm& form, const Shape& shape) {
+JaggedForm reshapedForm(JaggedForm form, const Shape& shape) {
   if (!form.batchAxis) return {form.count, shape};
+  // The shape may spell the batch size as another input's. PyTorch raises unless the two are equal.
+  const std::optional<Size> count = exactly(product(shape), product(form.single));
+  if (count && !isJagged(*count) && !provablyDiffer(*count, form.count)) form.count = *count;
   const Size before = sizeBefore(form.single, *form.batchAxis) * form.outer;
   std::optional<JaggedForm> found;
   for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
@@ -75,8 +78,10 @@ Tensor expandTo(Tensor x, const Shape& shape) {
   if (isJagged(x) && formOf(x).batchAxis) {
     const JaggedForm& own = formOf(x);
     const int64_t axis = *own.batchAxis + std::ssize(shape) - x.rank();
-    require(shape[axis] == x.size(*own.batchAxis), "axis ", *own.batchAxis,
-            " is the batch axis of a jagged tensor, and cannot be expanded");
+    require(
+        shape[axis] == x.size(*own.batchAxis) || (own.hasPlainBatch() && !isJagged(shape[axis]) &&
+                                                  !provablyDiffer(shape[axis], own.count)),
+        "axis ", *own.batchAxis, " is the batch axis of a jagged tensor, and cannot be expanded");
     form = {own.count, shape, axis, own.outer};
     form.single[axis] = own.single[*own.batchAxis];
   }

@@ -1,4 +1,5 @@
 #include "symbolic/build/windows.h"
+#include "symbolic/core/bad_axis.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -108,7 +109,11 @@ Tensor convolution(Call& call) {
   call.ignore({"output_padding"});
   const Tensor input = call.tensor("input");
   const Tensor weight = call.tensor("weight");
-  require(weight.rank() > 2 && input.rank() <= weight.rank(), "the weight has too few axes");
+  require(weight.rank() > 2, "the weight has too few axes");
+  if (input.rank() != weight.rank() && input.rank() != weight.rank() - 1) {
+    throw BadAxis(message("it takes a tensor of rank ", weight.rank(), ", or ", weight.rank() - 1,
+                          " with no batch, and is given one of rank ", input.rank()));
+  }
   require(!isComplex(input.dtype()), "complex convolution is not supported");
   const Tensor bias = call.optionalTensor("bias");
   const Convolution conv = {withRank(input, weight.rank()), weight,

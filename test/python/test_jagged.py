@@ -8,6 +8,7 @@ import jit2onnx
 import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
 from conftest import Exported
 from torch import Tensor, nn
 from torch.utils._pytree import tree_leaves
@@ -25,11 +26,11 @@ WEIGHTS = {"w": (8, 8), "b": (8,), "table": (20, 8), "kernel": (8, 8, 3)}
 def scripted(body, arguments="x"):
     """The last line of `body` is the result."""
     *lines, last = textwrap.dedent(body).strip().split("\n")
-    module = nn.Module()
+    module = type("Script", (nn.Module,), {})()  # Modules of one class share their methods.
     for name, shape in WEIGHTS.items():
         module.register_buffer(name, torch.randn(shape))
     module = torch.jit.script(module)
-    text = "\n".join([*lines, f"return {last}"])
+    text = "\n".join([*lines, f"return {last}\n"])
     module.define(f"def forward(self, {arguments}):\n" + textwrap.indent(text, "  "))
     return module
 
@@ -117,14 +118,14 @@ q = x.view(b, n, 2, -1).transpose(1, 2)
 k = (x @ self.w).view(b, -1, 2, 4).permute(0, 2, 1, 3)
 """
 CASES = [
-    "torch.gelu(x) * x.sigmoid() + self.b - 2, torch.special_erf(x).clamp(0.1, 0.5) ** 2",
+    "F.gelu(x) * x.sigmoid() + self.b - 2, torch.special.erf(x).clamp(0.1, 0.5) ** 2",
     "torch.where(x > 0, x, torch.ones_like(x)).to(torch.float64), x.masked_fill(x < 0, 3).long()",
     "torch.dropout(x.detach(), 0.5, False), torch.full_like(x, 2), self.b.type_as(x) + x, x",
-    "torch.linear(x, self.w, self.b), x @ self.w, x @ self.b, self.w @ x.transpose(1, 2)",
+    "F.linear(x, self.w, self.b), x @ self.w, x @ self.b, self.w @ x.transpose(1, 2)",
     "torch.layer_norm(x, [8], self.b, self.b), torch.rms_norm(x, [8], self.b)",
     "torch.conv1d(x.transpose(1, 2), self.kernel, self.b, 1, 1).transpose(1, 2) + x",
     "torch.conv1d(x.mT, self.kernel, None, 2, 1), torch.max_pool1d(x.mT, 3, 2, 1)",
-    "torch.conv1d(torch.pad(x.mT, [2, 0]), self.kernel).mT + x",
+    "torch.conv1d(F.pad(x.mT, [2, 0]), self.kernel).mT + x",
     "x.softmax(-1), x.softmax(1), (x * 100).log_softmax(1), x.mT.softmax(2, torch.float64)",
     "x.sum(-1), x.mean(2, True), x.prod(2), x.amax(2), x.amin([-1], True), x.max(2), x.var(2)",
     "x.sum(1), x.mean(1, True), x.prod(1), x.sum([1, 2]), x.mT.mean(2), (x > 0).sum(1)",
@@ -132,21 +133,22 @@ CASES = [
     "x.logsumexp(1), (x > 1).any(1), x.cumsum(1), x.flip([1]), x.sort(1)",
     "x.unflatten(2, [2, 4]).transpose(2, 3).flatten(2), x.unsqueeze(1), x.unsqueeze(-1).squeeze(3)",
     "x.reshape(x.size(0), -1), x.view(x.size(0), -1, 4), x.mT.flatten(1), x.view_as(x)",
-    "torch.linear(x.view(-1, 8), self.w).view(x.shape), x.transpose(0, 1).relu().transpose(0, 1)",
+    "F.linear(x.view(-1, 8), self.w).view(x.shape), x.transpose(0, 1).relu().transpose(0, 1)",
     "x[:, :, :1].expand(-1, -1, 3), x[..., :1].expand_as(x), x.mean(1, True).expand_as(x)",
     "self.b.expand(x.shape), x.repeat(1, 2, 3), x.new_ones(x.shape[:2]), x.new_ones([8]) + x",
     "x.select(2, 1), x.narrow(2, 2, 4), x[:, 1:], x[:, :2], x[:, ::2], x[:, 1:] - x[:, :-1]",
+    "torch.cat([x[:, :2], x[:, 2:] * 2], 1) + x, x[:, 2:] + x[:, :-1][:, 1:]",
     "x.split([3, 5], 2), x.chunk(2, -1), x.unbind(2)[3], x[:, :, torch.tensor([5, 0])]",
     "torch.cat([x, x * 2], 2), torch.cat([x, x], 1), torch.stack([x, -x], 2), torch.stack([x, x], 1)",
     "torch.cat([self.b.expand(x.size(0), 1, 8), x], 1).cumsum(1)[:, -1]",
     "x.sum(1) / x.size(1), x * x.size(1), x - x.mean(1, True), x.mT @ x",
     "x + self.table[: x.size(1)], x + torch.embedding(self.table, torch.arange(x.size(1)))",
     "x + self.table[None][:, : x.size(1)], torch.arange(x.size(1)).expand(x.size(0), -1)",
-    "x.gather(2, x.argsort(2)), torch.group_norm(x.mT, 2), torch.glu(x), x.topk(2)",
-    HEADS + "torch.scaled_dot_product_attention(q, k, q).transpose(1, 2).reshape(b, n, d)",
-    HEADS + "torch.scaled_dot_product_attention(q, k, k, is_causal=True, scale=0.3)",
-    HEADS + "torch.scaled_dot_product_attention(q, k, k, torch.ones(n, n).triu() > 0)",
-    HEADS + "torch.scaled_dot_product_attention(self.b.view(1, 2, 1, 4), k, k)",
+    "x.gather(2, x.argsort(2)), torch.group_norm(x.mT, 2), F.glu(x), x.topk(2)",
+    HEADS + "F.scaled_dot_product_attention(q, k, q).transpose(1, 2).reshape(b, n, d)",
+    HEADS + "F.scaled_dot_product_attention(q, k, k, is_causal=True, scale=0.3)",
+    HEADS + "F.scaled_dot_product_attention(q, k, k, torch.ones(n, n).triu() > 0)",
+    HEADS + "F.scaled_dot_product_attention(self.b.view(1, 2, 1, 4), k, k)",
     HEADS + "torch.einsum('bhij,bhjd->bihd', [torch.einsum('...id,...jd->...ij', [q, k]), k])",
     HEADS
     + """
@@ -178,7 +180,7 @@ def test_an_operator_agrees_on_each_sequence(body):
         ("x * y, torch.cat([x, y], 2), x.view_as(y)", [X, Y]),
         ("x + y, torch.where(y > 0, x, y), x.mT * y.mT, x @ y.mT, torch.cat([y, x], 1)", [X, ROWS]),
         ("(x.transpose(0, 1) + y[:, 0]).transpose(0, 1)", [X, ROWS]),
-        ("torch.scaled_dot_product_attention(x, y, y), torch.cat([x, y], 1)", [X, OTHER]),
+        ("F.scaled_dot_product_attention(x, y, y), torch.cat([x, y], 1)", [X, OTHER]),
         ("x.softmax(2), x.sum(2), x.mT", ["x:float32[batch,2,*,4]"]),
         ("x.mean(1), x.softmax(1), x.cumsum(1)", ["x:float16[batch,*,8]"]),
     ],
@@ -190,7 +192,7 @@ def test_other_inputs_agree(body, specs):
 @pytest.mark.parametrize("opset", [9, 11, 14, 17, 23])
 def test_opsets(opset):
     assert_agrees(scripted("x.softmax(1), x.sum(1), x.prod(1), x - x.mean(1, True)"), [X], opset)
-    attention = scripted(HEADS + "torch.scaled_dot_product_attention(q, k, k, is_causal=True)")
+    attention = scripted(HEADS + "F.scaled_dot_product_attention(q, k, k, is_causal=True)")
     if opset >= 11:
         assert_agrees(attention, [X], opset)
     else:
@@ -260,7 +262,7 @@ def padded(rows, value=0.0):
         ("x.mT.to_padded_tensor(0.0)", lambda r: [padded(r).mT]),
         (
             "x.to_padded_tensor(0.0, [3, 6, 9])",
-            lambda r: [nn.functional.pad(padded(r), [0, 1, 0, 2])],
+            lambda r: [F.pad(padded(r), [0, 1, 0, 2])],
         ),
         (
             "o = torch._nested_get_offsets(x)\n"
@@ -314,7 +316,7 @@ def encoder(heads=2, **options):
     ("make", "specs"),
     [
         (lambda: Attention(2, True), [X, OTHER]),
-        (lambda: Attention(1, False, bias=False), [X, OTHER]),
+        (lambda: Attention(1, False), [X, "y:float32[other,*,8]"]),
         (lambda: encoder(), [X]),
         (lambda: encoder(1, activation="gelu", norm_first=True), [X]),
     ],
@@ -382,7 +384,7 @@ def test_a_refusal_names_the_operator_the_axis_and_the_line():
         ),
         ("torch.cat([x, y], 2)", "aten::cat: .*two jagged structures on axis 1"),
         ("x.mT @ y", "aten::matmul: .*two jagged structures on axis 2"),
-        ("torch.scaled_dot_product_attention(x, x, y)", "attention: .*two jagged structures"),
+        ("F.scaled_dot_product_attention(x, x, y)", "attention: .*two jagged structures"),
         ("x + x[:, 1:]", "aten::add: .*a length computed from axis 1 of 'x'"),
         ("x + self.table", "aten::add: axis 1 is jagged .* dense there"),
         ("x.softmax(0)", "aten::softmax: axis 0 is the batch axis"),

@@ -1,0 +1,51 @@
+"""Input specs as people type them, and what they are told if the specs do not fit the model."""
+
+import pytest
+import torch
+from conftest import Exported
+from onnx import TensorProto
+from torch import Tensor, nn
+
+
+class Pair(nn.Module):
+    def forward(self, x: Tensor, y: Tensor):
+        return x.transpose(1, 2), y
+
+
+def export(module, specs):
+    content, _ = torch.ops.jit2onnx.export(torch.jit.script(module), specs)
+    return Exported(content.numpy().tobytes()).proto
+
+
+@pytest.mark.parametrize(
+    ("spelling", "dtype"),
+    [
+        ("float", TensorProto.FLOAT),
+        ("torch.float32", TensorProto.FLOAT),
+        ("long", TensorProto.INT64),
+        ("torch.long", TensorProto.INT64),
+        ("fp16", TensorProto.FLOAT16),
+        ("half", TensorProto.FLOAT16),
+        ("Double", TensorProto.DOUBLE),
+    ],
+)
+def test_spaces_and_dtype_spellings(spelling, dtype):
+    specs = [f" x : {spelling} [ batch , 2, 3 ] ", f"y: {spelling}[batch, * seq , 4]"]
+    x, values, offsets = (value.type.tensor_type for value in export(Pair(), specs).graph.input)
+    assert (x.elem_type, values.elem_type, offsets.elem_type) == (dtype, dtype, TensorProto.INT64)
+    assert [d.dim_param or d.dim_value for d in x.shape.dim] == ["batch", 2, 3]
+    assert [d.dim_param for d in offsets.shape.dim] == ["batch + 1"]
+
+
+@pytest.mark.parametrize(
+    ("module", "specs", "line"),
+    [
+        (Pair(), ["x:float[1,2,3]"], r"need an input spec, such as .*: y \(Tensor\)$"),
+        (Pair(), ["a:float[1]", "b:float[1]", "c:float[1]"], r"\(x, y\); leave that input out$"),
+        (Pair(), ["x:float[2,3]", "y:float[]"], "of rank 2; check that each input spec"),
+        (nn.Conv2d(3, 4, 3), ["x:float[b,64]"], "rank 4, .* rank 2; check that each input spec"),
+    ],
+)
+def test_a_wrong_count_or_rank_gets_the_next_step(module, specs, line):
+    with pytest.raises(RuntimeError, match=line):
+        export(module, specs)
