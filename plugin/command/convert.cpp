@@ -47,6 +47,7 @@ std::vector<std::string> run(Request& request) {
   if (options.inputs.empty()) notes = takeTracedInputs(*archive, options);
 
   progress.report("converting");
+  if (!request.dumpFolder.empty()) options.dump = dumpInto(request.dumpFolder);
   options.progress = [&, released = int64_t{0}](int64_t done, int64_t total) mutable {
     progress.report("writing", static_cast<int>(100 * done / std::max<int64_t>(total, 1)));
     if (done - released < kBytesBetweenReleases) return;
