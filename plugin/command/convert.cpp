@@ -1,9 +1,13 @@
 #include <iostream>
 
+#include "jit2onnx/verify.h"
 #include "passes/load/archive.h"
 #include "plugin/command/progress.h"
 #include "plugin/command/request.h"
+#include "plugin/command/tensor_files.h"
 #include "plugin/examples.h"
+#include "plugin/verify/runtime.h"
+#include "plugin/verify/samples.h"
 #include "symbolic/core/builder.h"
 #include "symbolic/core/onnx_schema.h"
 #include "symbolic/core/refusal.h"
@@ -23,49 +27,80 @@ void checkOutput(const Request& request) {
   }
 }
 
-/// Gives the lines to print.
-std::vector<std::string> takeTracedInputs(const Archive& archive, ExportOptions& options) {
-  const torch::jit::Method method = methodOf(archive.module(), options.method);
-  options.inputs = specsLike(method, archive.tracedInputs(options.method), {});
-  if (options.inputs.empty()) return {};
+std::string noteOnTracedSpecs(const std::vector<InputSpec>& specs) {
   std::string note = "using the shapes that the model was traced with; name an axis to free it:";
-  for (const InputSpec& spec : options.inputs)
-    note += message("\n  --input '", spelling(spec), "'");
-  return {note};
+  for (const InputSpec& spec : specs) note += message("\n  --input '", spelling(spec), "'");
+  return note;
 }
 
-std::vector<std::string> run(Request& request) {
+/// What can go wrong here should do so before anything is written.
+VerifyOptions prepareVerification(const Request& request, const Archive& archive) {
+  const checking::Runtime runtime(request.runtime);
+  std::error_code ignored;
+  if (std::filesystem::is_other(request.output, ignored))
+    throw UsageError("--verify reads the output back, so that must be a regular file");
+  const checking::Parameters parameters(methodOf(archive.module(), request.options.method),
+                                        request.options.inputs);
+  VerifyOptions options = {.inputs = readCalls(request.verifyInputs, parameters.inputNames()),
+                           .example = archive.tracedInputs(request.options.method),
+                           .rtol = request.rtol,
+                           .atol = request.atol,
+                           .runtime = request.runtime};
+  for (const std::vector<at::Tensor>& call : options.inputs) parameters.sampleOf(call);
+  return options;
+}
+
+/// Adds the lines to print to `notes`.
+std::optional<Verification> run(Request& request, std::vector<std::string>& notes) {
   ExportOptions& options = request.options;
   Progress progress;
   progress.report("loading");
   // ONNX builds its schemas on first use, which can overlap with loading.
   const std::jthread schemas([] { findOnnxSchema("Identity", kNewestOpset); });
-  // Never freed: the process is about to end, and tearing down a large module takes long.
-  static const Archive* archive = nullptr;
-  archive = new Archive(request.model);
-  std::vector<std::string> notes;
-  if (options.inputs.empty()) notes = takeTracedInputs(*archive, options);
+  const Archive& archive = openArchive(request.model);
+  if (options.inputs.empty()) {
+    options.inputs = tracedSpecs(archive, options.method);
+    if (!options.inputs.empty()) notes.push_back(noteOnTracedSpecs(options.inputs));
+  }
+  const VerifyOptions verifying =
+      request.verify ? prepareVerification(request, archive) : VerifyOptions();
 
   progress.report("converting");
   if (!request.dumpFolder.empty()) options.dump = dumpInto(request.dumpFolder);
   options.progress = [&, released = int64_t{0}](int64_t done, int64_t total) mutable {
     progress.report("writing", static_cast<int>(100 * done / std::max<int64_t>(total, 1)));
     if (done - released < kBytesBetweenReleases) return;
-    archive->releasePages();
+    archive.releasePages();
     released = done;
   };
   for (const std::string& warning :
-       exportToFile(archive->module(), request.output, options).warnings) {
+       exportToFile(archive.module(), request.output, options).warnings) {
     notes.push_back("warning: " + warning);
   }
-  return notes;
+  if (!request.verify) return std::nullopt;
+  progress.report("verifying");
+  return verify(archive.module(), request.output, options, verifying);
 }
 
 }  // namespace
 
-void convert(Request request) try {
+const Archive& openArchive(const std::filesystem::path& path) {
+  static const Archive* archive = nullptr;
+  archive = new Archive(path);
+  return *archive;
+}
+
+std::vector<InputSpec> tracedSpecs(const Archive& archive, const std::string& method) {
+  return specsLike(methodOf(archive.module(), method), archive.tracedInputs(method), {});
+}
+
+bool convert(Request request) try {
   checkOutput(request);
-  for (const std::string& note : run(request)) std::cerr << "jit2onnx: " << note << '\n';
+  std::vector<std::string> notes;
+  const std::optional<Verification> verification = run(request, notes);
+  for (const std::string& note : notes) std::cerr << "jit2onnx: " << note << '\n';
+  if (verification) std::cout << verification->report << '\n';
+  return !verification || verification->outcome == Verification::Outcome::Agrees;
 } catch (const c10::Error& error) {
   throw Error(error.what_without_backtrace());
 }

@@ -5,58 +5,52 @@
 #include "jit2onnx/library.h"
 #include "plugin/command/request.h"
 
+namespace jit2onnx {
 namespace {
 
 constexpr int kRefused = 1;
 constexpr int kBadUsage = 2;
+constexpr int kNotVerified = 3;
 
-std::map<std::string, int> parseCustomOpsets(const std::vector<std::string>& entries) {
-  std::map<std::string, int> versions;
-  for (const std::string& entry : entries) {
-    const size_t equals = entry.rfind('=');
-    int version = 0;
-    if (equals == 0 || equals == std::string::npos ||
-        !CLI::detail::lexical_cast(entry.substr(equals + 1), version) || version < 1) {
-      throw jit2onnx::UsageError(
-          "--custom-opset takes DOMAIN=VERSION, with a version of 1 or more, not '" + entry + "'");
-    }
-    versions[entry.substr(0, equals)] = version;
-  }
-  return versions;
+const std::map<std::string, Weights> kWeightModes = {{"folded", Weights::Folded},
+                                                     {"unfolded", Weights::Unfolded},
+                                                     {"overridable", Weights::Overridable},
+                                                     {"inputs", Weights::Inputs}};
+
+/// The command line as it was given.
+struct Arguments {
+  Request request;
+  std::vector<std::string> inputs;
+  std::string target = "onnxruntime";
+  std::string weights = "folded";
+  std::vector<std::filesystem::path> libraries;
+  std::vector<std::string> customOpsets;
+  bool inspect = false;
+  bool listOps = false;
+};
+
+/// An option that may be given several times, with one value each time.
+template <typename Item>
+CLI::Option* addRepeatable(CLI::App& app, const std::string& name, std::vector<Item>& items,
+                           const std::string& type, const std::string& description) {
+  return app.add_option(name, items, description)->type_name(type)->allow_extra_args(false);
 }
 
-int run(int argc, char** argv) {
-  using jit2onnx::Target;
-  using jit2onnx::Weights;
-  jit2onnx::Request request;
-  jit2onnx::ExportOptions& options = request.options;
-  std::vector<std::string> inputs;
-  std::vector<std::string> customOpsets;
-  std::vector<std::filesystem::path> libraries;
-  std::string target = "onnxruntime";
-  const std::map<std::string, Weights> weightModes = {{"folded", Weights::Folded},
-                                                      {"unfolded", Weights::Unfolded},
-                                                      {"overridable", Weights::Overridable},
-                                                      {"inputs", Weights::Inputs}};
-  std::string weights = "folded";
-  bool listOps = false;
-
-  CLI::App app("Converts a TorchScript archive to ONNX, or says why it cannot.", "jit2onnx");
+void addExportOptions(CLI::App& app, Arguments& arguments) {
+  Request& request = arguments.request;
+  ExportOptions& options = request.options;
   app.add_option("model", request.model, "The archive that torch.jit.save wrote")
       ->type_name("MODEL.pt");
   app.add_option("-o,--out", request.output, "Where to write the model (default: MODEL.onnx)")
       ->type_name("OUT.onnx");
-  app.add_option("-i,--input", inputs,
-                 "One for each argument, in order: 'ids:int64[batch,128]', 'n:int', 'k=5'. "
-                 "Default for a traced archive: its example inputs")
-      ->type_name("SPEC")
-      ->allow_extra_args(false);
-  app.add_option("--output", options.outputNames, "One for each output to name, in order")
-      ->type_name("NAME")
-      ->allow_extra_args(false);
+  addRepeatable(app, "-i,--input", arguments.inputs, "SPEC",
+                "One for each argument, in order: 'ids:int64[batch,128]', 'n:int', 'k=5'. "
+                "Default for a traced archive: its example inputs");
+  addRepeatable(app, "--output", options.outputNames, "NAME",
+                "One for each output to name, in order");
   app.add_option("--opset", options.opset, "The ONNX opset, from 9 to 25")->capture_default_str();
   app.add_option("--method", options.method, "The method to export")->capture_default_str();
-  app.add_option("--target", target,
+  app.add_option("--target", arguments.target,
                  "Keep to the dtypes of ONNX Runtime's CPU kernels, or only to the specification")
       ->check(CLI::IsMember({"onnxruntime", "onnx"}))
       ->capture_default_str();
@@ -66,55 +60,116 @@ int run(int argc, char** argv) {
                "Turn state that one call leaves for the next into extra inputs and outputs");
   app.add_flag("--external-data", options.externalData,
                "Put the weights in OUT.onnx.data, as is done anyway above 2 GiB");
-  app.add_option("--weights", weights,
+  app.add_option("--weights", arguments.weights,
                  "Store the weights with what depends on them computed, store them as they are, "
                  "let a caller replace them too, or leave them out as inputs")
-      ->check(CLI::IsMember(weightModes))
+      ->check(CLI::IsMember(kWeightModes))
       ->capture_default_str();
-  app.add_option("--load", libraries, "A shared library with custom operators or their symbolics")
-      ->type_name("LIB")
-      ->allow_extra_args(false);
-  app.add_flag("--pass-through", options.passThrough,
+}
+
+void addCustomOperatorOptions(CLI::App& app, Arguments& arguments) {
+  app.option_defaults()->group("Custom operators");
+  addRepeatable(app, "--load", arguments.libraries, "LIB",
+                "A shared library with custom operators or their symbolics");
+  app.add_flag("--pass-through", arguments.request.options.passThrough,
                "Write a custom operator that has no symbolic as a node in its own domain");
-  app.add_option("--custom-opset", customOpsets, "The version of a custom domain (default: 1)")
-      ->type_name("DOMAIN=VERSION")
-      ->allow_extra_args(false);
+  addRepeatable(app, "--custom-opset", arguments.customOpsets, "DOMAIN=VERSION",
+                "The version of a custom domain (default: 1)");
+}
+
+void addCheckingOptions(CLI::App& app, Arguments& arguments) {
+  Request& request = arguments.request;
+  app.option_defaults()->group("Checking");
+  CLI::Option* verify = app.add_flag("--verify", request.verify,
+                                     "Compare the written file in ONNX Runtime with the module, "
+                                     "and exit with 3 unless they agree");
+  addRepeatable(app, "--verify-input", request.verifyInputs, "[NAME=]FILE",
+                "Inputs of your own, from numpy.save or torch.save")
+      ->needs(verify);
+  for (const auto& [name, tolerance, kind] :
+       {std::tuple("--rtol", &request.rtol, "relative"), {"--atol", &request.atol, "absolute"}}) {
+    app.add_option(name, *tolerance, std::string("The ") + kind + " tolerance (default: by dtype)")
+        ->check(CLI::NonNegativeNumber)
+        ->needs(verify);
+  }
+  app.add_option("--onnxruntime", request.runtime,
+                 "ONNX Runtime's shared library (default: $JIT2ONNX_ONNXRUNTIME, or the system's)")
+      ->type_name("LIB")
+      ->needs(verify);
+  CLI::Option* inspect =
+      app.add_flag("--inspect", arguments.inspect,
+                   "Describe the archive and how it would convert, and write no model")
+          ->excludes(verify);
+  app.add_flag("--json", request.json, "Print that as JSON")->needs(inspect);
   app.add_option("--dump", request.dumpFolder, "Write the graph after each stage to this folder")
       ->type_name("DIR");
-  app.add_flag("--list-ops", listOps, "List the operators that convert, and exit");
+  app.add_flag("--list-ops", arguments.listOps, "List the operators that convert, and exit");
+}
+
+std::map<std::string, int> parseCustomOpsets(const std::vector<std::string>& entries) {
+  std::map<std::string, int> versions;
+  for (const std::string& entry : entries) {
+    const size_t equals = entry.rfind('=');
+    int version = 0;
+    if (equals == 0 || equals == std::string::npos ||
+        !CLI::detail::lexical_cast(entry.substr(equals + 1), version) || version < 1) {
+      throw UsageError("--custom-opset takes DOMAIN=VERSION, with a version of 1 or more, not '" +
+                       entry + "'");
+    }
+    versions[entry.substr(0, equals)] = version;
+  }
+  return versions;
+}
+
+Request requestOf(const Arguments& arguments) {
+  Request request = arguments.request;
+  ExportOptions& options = request.options;
+  options.inputs.assign(arguments.inputs.begin(), arguments.inputs.end());
+  options.target = arguments.target == "onnx" ? Target::Onnx : Target::OnnxRuntime;
+  options.weights = kWeightModes.at(arguments.weights);
+  options.customOpsets = parseCustomOpsets(arguments.customOpsets);
+  if (request.output.empty())
+    request.output = std::filesystem::path(request.model).replace_extension(".onnx");
+  return request;
+}
+
+int run(int argc, char** argv) {
+  Arguments arguments;
+  CLI::App app("Converts a TorchScript archive to ONNX, or says why it cannot.", "jit2onnx");
   app.set_version_flag("--version", "jit2onnx " JIT2ONNX_VERSION);
+  addExportOptions(app, arguments);
+  addCustomOperatorOptions(app, arguments);
+  addCheckingOptions(app, arguments);
   try {
     app.parse(argc, argv);
-    if (request.model.empty() && !listOps) throw CLI::RequiredError("model");
+    if (arguments.request.model.empty() && !arguments.listOps) throw CLI::RequiredError("model");
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kBadUsage;
   }
 
-  for (const std::filesystem::path& library : libraries) jit2onnx::loadLibrary(library);
-  if (listOps) {
-    jit2onnx::listOperators();
-    return 0;
+  for (const std::filesystem::path& library : arguments.libraries) loadLibrary(library);
+  int status = 0;
+  if (arguments.listOps) {
+    listOperators();
+  } else if (arguments.inspect) {
+    inspect(requestOf(arguments));
+  } else if (!convert(requestOf(arguments))) {
+    status = kNotVerified;
   }
-
-  options.customOpsets = parseCustomOpsets(customOpsets);
-  options.weights = weightModes.at(weights);
-  options.inputs.assign(inputs.begin(), inputs.end());
-  options.target = target == "onnx" ? Target::Onnx : Target::OnnxRuntime;
-  if (request.output.empty())
-    request.output = std::filesystem::path(request.model).replace_extension(".onnx");
-  jit2onnx::convert(std::move(request));
+  if (!std::cout.flush()) throw FileError("cannot write to standard output");
   // The output is closed. Unregistering LibTorch's operators would take longer than most exports.
-  std::cout.flush();
-  std::quick_exit(0);
+  std::quick_exit(status);
 }
 
 }  // namespace
+}  // namespace jit2onnx
 
 int main(int argc, char** argv) {
   try {
-    return run(argc, argv);
+    return jit2onnx::run(argc, argv);
   } catch (const std::exception& error) {
     std::cerr << "jit2onnx: " << error.what() << '\n';
-    return dynamic_cast<const jit2onnx::UsageError*>(&error) != nullptr ? kBadUsage : kRefused;
+    const bool isUsage = dynamic_cast<const jit2onnx::UsageError*>(&error) != nullptr;
+    return isUsage ? jit2onnx::kBadUsage : jit2onnx::kRefused;
   }
 }

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
 #include "jit2onnx/export.h"
 
 namespace jit2onnx {
+
+class Archive;
 
 /// What the command line asks for.
 struct Request {
@@ -12,10 +15,27 @@ struct Request {
   std::filesystem::path output;
   std::filesystem::path dumpFolder;
   ExportOptions options;
+
+  bool verify = false;
+  /// Each is "FILE" or "NAME=FILE".
+  std::vector<std::string> verifyInputs;
+  std::optional<double> rtol;
+  std::optional<double> atol;
+  std::filesystem::path runtime;
+
+  bool json = false;
 };
 
-/// Converts the archive, and reports on standard error.
-void convert(Request request);
+/// Converts the archive, and reports on standard error. Gives false if it was to be verified, and
+/// that did not succeed.
+bool convert(Request request);
+/// Describes the archive on standard output, and writes no model.
+void inspect(Request request);
+
+/// The archive stays open: the process is about to end, and tearing down a large module takes long.
+const Archive& openArchive(const std::filesystem::path& path);
+/// Specs like the examples that the method was traced with. None if it was scripted.
+std::vector<InputSpec> tracedSpecs(const Archive& archive, const std::string& method);
 /// An `Options::dump` that writes one numbered file for each stage into `folder`.
 decltype(Options::dump) dumpInto(const std::filesystem::path& folder);
 /// Prints each operator that has a rule.

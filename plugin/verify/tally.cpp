@@ -1,0 +1,79 @@
+#include "plugin/verify/tally.h"
+
+#include <torch/csrc/jit/api/module.h>
+
+#include <iomanip>
+
+#include "symbolic/core/refusal.h"
+
+namespace jit2onnx::checking {
+
+Tally::Tally(const Parameters& parameters, const ModelFacts& facts, std::string runtimeVersion)
+    : parameters_(parameters), facts_(facts), runtimeVersion_(std::move(runtimeVersion)) {
+  for (const ModelFacts::Output& output : facts.outputs) outputs_.push_back({output.name});
+}
+
+void Tally::addCall(const Sizes& sizes) {
+  ++calls_;
+  for (const auto& [axis, size] : sizes) compared_[axis].insert(size);
+}
+
+void Tally::addErrors(const std::vector<Comparison>& comparisons) {
+  for (const Comparison& comparison : comparisons) {
+    Verification::Output& output = outputs_.at(comparison.output);
+    output.largestError = std::max(output.largestError, comparison.largestError);
+    output.agrees &= comparison.difference.empty();
+  }
+}
+
+void Tally::skip(const Sizes& sizes, const std::string& raised) {
+  skipped_.push_back(
+      message("skipped ", parameters_.describe(sizes), ", where PyTorch raises: ", raised));
+}
+
+Verification Tally::conclude(Verification::Outcome outcome, const std::string& conclusion,
+                             const std::optional<Problem>& culprit) const {
+  std::ostringstream report;
+  if (calls_ > 0) {
+    report << "compared ONNX Runtime " << runtimeVersion_ << " with PyTorch on " << calls_
+           << (calls_ == 1 ? " call\n" : " calls\n");
+    for (const std::string& axis : parameters_.freeAxes()) {
+      const std::set<int64_t>& sizes = compared_.at(axis);
+      report << "  " << axis << (sizes.size() == 1 ? " only at " : " at ") << c10::Join(", ", sizes)
+             << '\n';
+    }
+  }
+  for (const std::string& line : skipped_) report << "  " << line << '\n';
+  for (size_t i = 0; calls_ > 0 && i < outputs_.size(); ++i) {
+    const auto& [name, largestError, agrees] = outputs_[i];
+    report << "  " << name << ": ";
+    if (largestError) {
+      report << "largest error " << std::setprecision(3) << *largestError
+             << (agrees ? "\n" : ", beyond the tolerance\n");
+    } else {
+      report << (facts_.outputs[i].isRandom ? "random, so only its dtype and shape were compared\n"
+                                            : "no values to compare\n");
+    }
+  }
+  report << conclusion;
+  if (culprit) {
+    report << "\n  " << culprit->op << ": " << culprit->reason;
+    if (!culprit->modulePath.empty()) report << "\n    in " << culprit->modulePath;
+    if (!culprit->source.empty()) report << "\n    at " << culprit->source;
+  }
+  return {outcome, outputs_, culprit, report.str()};
+}
+
+Verification Tally::concludeWithoutFault() const {
+  using enum Verification::Outcome;
+  const auto wasCompared = [](const auto& output) { return output.largestError.has_value(); };
+  if (std::ranges::any_of(outputs_, wasCompared))
+    return conclude(Agrees, "verified: the file agrees with the module");
+  if (std::ranges::all_of(facts_.outputs, &ModelFacts::Output::isRandom))
+    return conclude(Inconclusive, "not verified: every output depends on random numbers");
+  return conclude(Inconclusive,
+                  "not verified: the outputs were empty or NaN on every call; give inputs of your "
+                  "own for which they are not");
+}
+
+}  // namespace jit2onnx::checking

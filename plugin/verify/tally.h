@@ -1,0 +1,37 @@
+#pragma once
+
+#include <set>
+
+#include "jit2onnx/verify.h"
+#include "plugin/verify/comparison.h"
+
+namespace jit2onnx::checking {
+
+/// What a verification has seen so far, and how it is told to the user.
+class Tally {
+ public:
+  Tally(const Parameters& parameters, const ModelFacts& facts, std::string runtimeVersion);
+
+  void addCall(const Sizes& sizes);
+  void addErrors(const std::vector<Comparison>& comparisons);
+  void skip(const Sizes& sizes, const std::string& raised);
+
+  const std::set<int64_t>& sizesOf(const std::string& axis) { return compared_[axis]; }
+
+  /// `conclusion` closes the report, but for the culprit's place.
+  Verification conclude(Verification::Outcome outcome, const std::string& conclusion,
+                        const std::optional<Problem>& culprit = std::nullopt) const;
+  /// For when no call has differed.
+  Verification concludeWithoutFault() const;
+
+ private:
+  const Parameters& parameters_;
+  const ModelFacts& facts_;
+  std::string runtimeVersion_;
+  int calls_ = 0;
+  std::map<std::string, std::set<int64_t>> compared_;
+  std::vector<std::string> skipped_;
+  std::vector<Verification::Output> outputs_;
+};
+
+}  // namespace jit2onnx::checking
