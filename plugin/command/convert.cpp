@@ -1,3 +1,4 @@
+#include <deque>
 #include <iostream>
 
 #include "jit2onnx/verify.h"
@@ -85,9 +86,8 @@ std::optional<Verification> run(Request& request, std::vector<std::string>& note
 }  // namespace
 
 const Archive& openArchive(const std::filesystem::path& path) {
-  static const Archive* archive = nullptr;
-  archive = new Archive(path);
-  return *archive;
+  static auto* const kArchives = new std::deque<Archive>;
+  return kArchives->emplace_back(path);
 }
 
 std::vector<InputSpec> tracedSpecs(const Archive& archive, const std::string& method) {

@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "passes/custom/custom_operators.h"
 #include "passes/load/archive.h"
 #include "passes/lower/lower.h"
 #include "passes/lower/operation.h"
@@ -86,16 +87,21 @@ void addWeights(const jit::Module& module, const checking::InlinedGraph& graph,
 bool isOperator(const jit::Node& node) { return !node.kind().is_prim() || !node.blocks().empty(); }
 
 /// With no types and shapes to go by, all that can be told is that there is no rule at all.
-bool lacksRule(const jit::Node& node) {
+bool lacksRule(const jit::Node& node, CustomOperators& custom) {
   const c10::FunctionSchema* schema = node.maybeSchema();
   if (schema == nullptr || node.kind().is_prim()) return false;
-  const Operation operation(*schema, builtInRules(), kNewestOpset);
+  const Treatment& treatment = custom.treatmentOf(*schema);
+  if (treatment.decomposition != nullptr || treatment.composite) return false;
+  const Operation operation(*schema, custom.rules(), kNewestOpset);
   return operation.rule == nullptr && !operation.onNumbers;
 }
 
-void addMissingRules(const checking::InlinedGraph& graph, std::vector<Problem>& problems) {
+void addMissingRules(const checking::InlinedGraph& graph, bool passThrough,
+                     std::vector<Problem>& problems) {
+  const Builder newest({kNewestOpset, false, false});
+  CustomOperators custom(builtInRules(), passThrough);
   for (const jit::Node* node : graph.nodes()) {
-    if (!lacksRule(*node)) continue;
+    if (!lacksRule(*node, custom)) continue;
     const auto known = std::ranges::find(problems, node->kind().toQualString(), &Problem::op);
     if (known != problems.end()) {
       ++known->count;
@@ -140,7 +146,9 @@ std::vector<Problem> tryLowering(const jit::Module& module, const ExportOptions&
   inspection.warnings = lowering.warnings;
   return {};
 } catch (const ConversionError& error) {
-  return error.problems().empty() ? std::vector<Problem>{{"", error.what(), 1}} : error.problems();
+  std::vector<Problem> problems = error.problems();
+  if (problems.empty()) problems.emplace_back("", error.what(), 1);
+  return problems;
 }
 
 void addConversion(const jit::Module& module, ExportOptions options, Inspection& inspection) {
@@ -186,7 +194,7 @@ Inspection inspectionOf(Request& request) {
       inspection.needsSpecs.push_back(argument.name);
   }
   if (!inspection.needsSpecs.empty()) {
-    addMissingRules(graph, inspection.unsupported);
+    addMissingRules(graph, options.passThrough, inspection.unsupported);
     return inspection;
   }
   if (!request.dumpFolder.empty()) options.dump = dumpInto(request.dumpFolder);

@@ -1,5 +1,7 @@
 #include <iostream>
+#include <set>
 
+#include "passes/custom/registrations.h"
 #include "plugin/command/request.h"
 #include "symbolic/core/builder.h"
 #include "symbolic/core/registry.h"
@@ -7,10 +9,14 @@
 namespace jit2onnx {
 
 void listOperators() {
+  std::map<std::string, std::set<int>> opsets;
   for (const auto& [name, rules] : builtInRules().tensorRules()) {
-    std::vector<int> starts;
-    for (const Rule& rule : rules) starts.push_back(std::max(rule.lowestOpset, kOldestOpset));
-    std::ranges::sort(starts);
+    for (const Rule& rule : rules) opsets[name].insert(std::max(rule.lowestOpset, kOldestOpset));
+  }
+  for (const Registered& registered : currentRegistrations())
+    opsets[registered.name].insert(std::max(registered.lowestOpset, kOldestOpset));
+  for (const auto& [name, lowest] : opsets) {
+    const std::vector<int> starts(lowest.begin(), lowest.end());
     std::cout << (name.ends_with('.') ? name + "default" : name);
     for (size_t i = 0; i < starts.size(); ++i) {
       std::cout << (i == 0 ? "\t" : ", ") << starts[i] << '-'

@@ -24,6 +24,7 @@ struct Arguments {
   std::string target = "onnxruntime";
   std::string weights = "folded";
   std::vector<std::filesystem::path> libraries;
+  std::vector<std::string> decompositions;
   std::vector<std::string> customOpsets;
   bool inspect = false;
   bool listOps = false;
@@ -71,6 +72,9 @@ void addCustomOperatorOptions(CLI::App& app, Arguments& arguments) {
   app.option_defaults()->group("Custom operators");
   addRepeatable(app, "--load", arguments.libraries, "LIB",
                 "A shared library with custom operators or their symbolics");
+  addRepeatable(
+      app, "--decomposition", arguments.decompositions, "NAME=FILE",
+      "Export an operator as the last function in FILE.py, or as a saved script function");
   app.add_flag("--pass-through", arguments.request.options.passThrough,
                "Write a custom operator that has no symbolic as a node in its own domain");
   addRepeatable(app, "--custom-opset", arguments.customOpsets, "DOMAIN=VERSION",
@@ -148,6 +152,7 @@ int run(int argc, char** argv) {
   }
 
   for (const std::filesystem::path& library : arguments.libraries) loadLibrary(library);
+  for (const std::string& decomposition : arguments.decompositions) addDecomposition(decomposition);
   int status = 0;
   if (arguments.listOps) {
     listOperators();

@@ -38,7 +38,9 @@ const Archive& openArchive(const std::filesystem::path& path);
 std::vector<InputSpec> tracedSpecs(const Archive& archive, const std::string& method);
 /// An `Options::dump` that writes one numbered file for each stage into `folder`.
 decltype(Options::dump) dumpInto(const std::filesystem::path& folder);
-/// Prints each operator that has a rule.
+/// Registers "NAME=FILE" for the rest of the process.
+void addDecomposition(const std::string& argument);
+/// Prints each operator that has a rule or a registration.
 void listOperators();
 
 }  // namespace jit2onnx

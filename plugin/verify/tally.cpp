@@ -56,11 +56,7 @@ Verification Tally::conclude(Verification::Outcome outcome, const std::string& c
     }
   }
   report << conclusion;
-  if (culprit) {
-    report << "\n  " << culprit->op << ": " << culprit->reason;
-    if (!culprit->modulePath.empty()) report << "\n    in " << culprit->modulePath;
-    if (!culprit->source.empty()) report << "\n    at " << culprit->source;
-  }
+  if (culprit) report << linesOf(*culprit);
   return {outcome, outputs_, culprit, report.str()};
 }
 
@@ -74,6 +70,13 @@ Verification Tally::concludeWithoutFault() const {
   return conclude(Inconclusive,
                   "not verified: the outputs were empty or NaN on every call; give inputs of your "
                   "own for which they are not");
+}
+
+std::string linesOf(const Problem& problem) {
+  std::string lines = "\n  " + problem.op + ": " + problem.reason;
+  if (!problem.modulePath.empty()) lines += "\n    in " + problem.modulePath;
+  if (!problem.source.empty()) lines += "\n    at " + problem.source;
+  return lines;
 }
 
 }  // namespace jit2onnx::checking

@@ -34,4 +34,7 @@ class Tally {
   std::vector<Verification::Output> outputs_;
 };
 
+/// The operator and the reason, the module path and the source line, each after a line break.
+std::string linesOf(const Problem& problem);
+
 }  // namespace jit2onnx::checking

@@ -1,6 +1,19 @@
 """Exports TorchScript to ONNX. The conversion itself is in libjit2onnx."""
 
+from ._custom import Registration, load_library, register_decomposition
 from ._export import export
 from ._library import ExportError, ExportWarning, __version__
+from ._verify import Verification, VerificationError, verify
 
-__all__ = ["ExportError", "ExportWarning", "__version__", "export"]
+__all__ = [
+    "ExportError",
+    "ExportWarning",
+    "Registration",
+    "Verification",
+    "VerificationError",
+    "__version__",
+    "export",
+    "load_library",
+    "register_decomposition",
+    "verify",
+]

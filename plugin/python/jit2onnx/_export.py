@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import io
 import os
 import warnings
 from collections.abc import Collection, Mapping, Sequence
@@ -13,6 +14,7 @@ from torch.onnx import OperatorExportTypes, TrainingMode
 
 from ._library import ExportError, ExportWarning, export_errors
 from ._program import Model, prepare
+from ._verify import verify_program
 
 DynamicAxes = Mapping[str, Mapping[int, str] | Sequence[int]]
 
@@ -97,6 +99,7 @@ def export(
     nan_guards: bool = False,
     state_as_inputs: bool = False,
     pass_through: bool = False,
+    verify: bool = False,
     # Taken at these values only.
     dynamo: bool = False,
     dynamic_shapes: object = None,
@@ -116,6 +119,8 @@ def export(
     inputs' dtypes and sizes. A script module or function is never run on them; an eager module is
     traced with them first. `dynamic_axes` frees axes of named inputs and names axes of outputs, as
     `{"ids": {0: "batch"}}` or `{"ids": [0]}`. Axes of one name must have one size.
+
+    With `verify`, the written model is then checked as by `jit2onnx.verify`.
     """
     falls_through = operator_export_type == OperatorExportTypes.ONNX_FALLTHROUGH
     other_type = operator_export_type != OperatorExportTypes.ONNX and not falls_through
@@ -166,9 +171,15 @@ def export(
             verbose=bool(verbose),
             **({} if opset_version is None else {"opset": opset_version}),
         )
+    written = ctypes.string_at(content.data_ptr(), content.numel())
     if f is not None and not isinstance(f, str | bytes | os.PathLike):
-        f.write(ctypes.string_at(content.data_ptr(), content.numel()))
+        f.write(written)
     if verbose:
         print(notes.pop())
     for note in notes:
         warnings.warn(note, ExportWarning, stacklevel=2)
+    if verify:
+        source = path or io.BytesIO(written)
+        checked = verify_program(program, source, target=target, nan_guards=nan_guards)
+        if verbose:
+            print(checked.report)
