@@ -132,7 +132,9 @@ const jit::Node* nodeBakingIn(const RejectedSize& size, const Replay& replay,
   for (size_t next = 0; next < nodes.size(); ++next) {
     const jit::Node& node = *nodes[next];
     const auto tells = [&](int64_t held) { return telling.contains(held); };
-    if (std::ranges::any_of(sizesHeldBy(node), tells) && isTraced(node, source)) return &node;
+    // The tracer adds an unpacking by itself, and gives it no line.
+    const jit::Node* shown = node.kind() == prim::ListUnpack ? node.input()->node() : &node;
+    if (std::ranges::any_of(sizesHeldBy(node), tells) && isTraced(*shown, source)) return shown;
     for (const jit::Value* input : node.inputs()) {
       if (seen.insert(input->node()).second) nodes.push_back(input->node());
     }

@@ -35,7 +35,9 @@ jit::Module workingCopy(const jit::Module& module) {
     return value.isCustomClass();
   });
   const c10::NoGradGuard noGrad;
-  jit::Module copy(original.deepcopy(shared, c10::Device(c10::kCPU)).toObject());
+  // Given a device, `deepcopy` only moves tensors, and shares those that are there already.
+  c10::IValue::HashIdentityIValueMap unmoved = shared;
+  jit::Module copy(original.deepcopy(shared).deepcopy(unmoved, c10::Device(c10::kCPU)).toObject());
   for (jit::Module part : copy.modules()) {
     if (part.type()->hasAttribute("training")) part.setattr("training", false);
   }

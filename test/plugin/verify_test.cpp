@@ -84,7 +84,7 @@ TEST(Verify, FindsValuesAndSizesThatTheModelAccepts) {
   constexpr auto kSource = R"(
 def forward(self, ids, kinds):
   y = torch.embedding(self.words, ids) + torch.embedding(self.kinds, kinds)
-  return y, (ids * (ids > 7)).tanh())";
+  return y, (ids * (ids > 7)).float().tanh())";
   const Exported ids(kSource, {"ids:int64[b,t]", "kinds:int64[b,t]"},
                      {"words:float32[100,4]", "kinds:float32[2,4]"});
   EXPECT_TRUE(is(Agrees, ids.verified()));
@@ -232,7 +232,7 @@ TEST(Verify, ChecksGivenInputsAndAddsSizesOnlyWhereTheyHaveOne) {
 TEST(Verify, ComparesWithTheOriginalOfATrace) {
   VerifyOptions options = {.example = {at::ones({3})}};
   options.original = [](const std::vector<at::Tensor>& x) {
-    return std::vector{x[0] / x[0].size(0)};
+    return std::vector{x[0].div(x[0].size(0))};
   };
   const Verification result = Exported("x / 3", {"x:float32[n]"}).verified(options);
   EXPECT_TRUE(is(BakedIn, result));

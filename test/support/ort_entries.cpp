@@ -19,14 +19,11 @@ using Passed =
 template <typename Result, typename... Parameters>
 auto passed(Result (*)(Parameters...)) -> Passed<Result> (*)(Passed<Parameters>...);
 
-template <typename Ours, typename Theirs>
-constexpr bool kSame = std::is_same_v<decltype(passed(Ours())), decltype(passed(Theirs()))>;
-
 }  // namespace
 
 #define ENTRY(name)                                                  \
   {#name, ort::name::kIndex, offsetof(OrtApi, name) / sizeof(void*), \
-   kSame<ort::name::Pointer, decltype(OrtApi::name)>}
+   std::is_same_v<decltype(passed(ort::name::Pointer())), decltype(passed(OrtApi().name))>}
 
 std::vector<OrtDeclaration> ortDeclarations() {
   return {

@@ -63,7 +63,10 @@ class _Original:
             if isinstance(value, torch.Tensor) and not value.is_leaf
         }
         try:
-            return copy.deepcopy(self._model, computed)
+            with warnings.catch_warnings():
+                # Copying PyTorch's own description of the arguments trips a deprecation in it.
+                warnings.filterwarnings("ignore", ".*LeafSpec", FutureWarning)
+                return copy.deepcopy(self._model, computed)
         except Exception as error:
             self.interruption = ExportError(
                 f"verifying runs copies of the model, and copy.deepcopy fails on it: {error}"

@@ -1,0 +1,353 @@
+"""jit2onnx.verify, and the command's --verify."""
+
+import copy
+import inspect
+import io
+import os
+import subprocess
+import threading
+from pathlib import Path
+
+import jit2onnx
+import numpy as np
+import pytest
+import torch
+from torch import Tensor, nn
+
+BATCH = {"input_names": ["x"], "dynamic_axes": {"x": {0: "batch"}}}
+NOT_VERIFIED = 3
+
+
+def command(*args, **options):
+    return subprocess.run(["jit2onnx", *args], capture_output=True, text=True, **options)
+
+
+def line_of(owner, text):
+    lines, first = inspect.getsourcelines(owner)
+    return f"test_verify.py:{first + next(i for i, line in enumerate(lines) if text in line)}"
+
+
+def verified(model, args, **options):
+    file = io.BytesIO()
+    jit2onnx.export(model, args, file, **options)
+    return jit2onnx.verify(model, args, file)
+
+
+def failure(model, args, **options):
+    with pytest.raises(jit2onnx.VerificationError) as caught:
+        verified(model, args, **options)
+    assert str(caught.value) == caught.value.verification.report
+    return caught.value.verification
+
+
+class Function(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x):
+        return self.function(x)
+
+
+class Gate(nn.Module):
+    def forward(self, x):
+        return torch.tanh(x) * 2
+
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first = nn.Linear(4, 40)
+        self.inner = nn.Sequential(nn.BatchNorm1d(40), Gate(), nn.Dropout())
+        self.last = nn.Linear(40, 30)
+
+    def forward(self, x):
+        return self.last(self.inner(self.first(x)))
+
+
+class Encoder(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.words = nn.Embedding(20, 8)
+        self.places = nn.Embedding(6, 8)
+        self.attention = nn.MultiheadAttention(8, 2, batch_first=True)
+
+    def forward(self, ids, mask):
+        x = self.words(ids) + self.places(torch.arange(ids.size(1)))
+        return self.attention(x, x, x, key_padding_mask=mask == 0)[0]
+
+
+def wrong_tanh(x: Tensor) -> Tensor:
+    return x.sin()
+
+
+def test_eager_model_is_checked_at_several_sizes_and_left_alone(capsys):
+    model = Net()
+    before, random = copy.deepcopy(model.state_dict()), torch.get_rng_state()
+    result = verified(model, (torch.ones(3, 4),), output_names=["y"], **BATCH)
+    assert result.outcome == "agrees"
+    assert list(result.errors) == ["y"]
+    assert 0 <= result.errors["y"] < 1e-5
+    assert "batch at 1, 3, 4, 6" in result.report
+    assert model.training
+    torch.testing.assert_close(model.state_dict(), before, rtol=0, atol=0)
+    assert torch.equal(random, torch.get_rng_state())
+    assert capsys.readouterr() == ("", "")
+
+
+def test_ids_and_masks_follow_the_example_and_rejected_sizes_are_said(tmp_path):
+    model, path = Encoder(), tmp_path / "encoder.onnx"
+    kwargs = {"ids": torch.randint(20, (2, 6)), "mask": torch.ones(2, 6, dtype=torch.int64)}
+    axes = {name: {0: "batch", 1: "seq"} for name in kwargs}
+    jit2onnx.export(model, (), path, kwargs=kwargs, dynamic_axes=axes)
+    report = jit2onnx.verify(model, (), path, kwargs=kwargs).report
+    assert "seq at 1, 5, 6" in report
+    assert "skipped batch=2, seq=7, where PyTorch raises: IndexError" in report
+
+
+@pytest.mark.parametrize(
+    "prepare", [lambda model: model, torch.jit.script], ids=["eager", "script"]
+)
+def test_divergence_is_named_with_its_module_and_line(prepare):
+    with jit2onnx.register_decomposition("aten::tanh", wrong_tanh):
+        result = failure(prepare(Net().eval()), (torch.randn(3, 4),))
+    assert result.outcome == "differs"
+    assert "the first node that diverges:\n  aten::tanh: " in result.report
+    assert "\n    in inner.1\n" in result.report
+    assert line_of(Gate, "tanh") in result.report
+
+
+def divides(x):
+    return x.sum(0) / len(x)
+
+
+def views(x):
+    return x.view(len(x), 2, 2)
+
+
+@pytest.mark.parametrize("function", [divides, views])
+def test_size_baked_into_an_eager_model_is_reported_as_that(function, tmp_path):
+    path = tmp_path / "model.onnx"
+    with pytest.raises(jit2onnx.VerificationError, match="tracing baked in the size batch=3") as e:
+        jit2onnx.export(Function(function), torch.randn(3, 4), path, verify=True, **BATCH)
+    assert e.value.verification.outcome == "baked in"
+    assert line_of(function, "len(x)") in str(e.value)
+    # At a fixed size the trace is right.
+    jit2onnx.export(Function(function), torch.randn(3, 4), io.BytesIO(), verify=True)
+
+
+def test_branch_baked_into_an_eager_model_is_not_taken_for_a_size():
+    model = Function(lambda x: x * 2 if x[0] > x[1] + 0.999 else x)
+    assert "a value or a branch" in failure(model, torch.tensor([1.0, 0.0])).report
+
+
+class Remembers(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.lstm = nn.LSTM(4, 4, batch_first=True)
+
+    def forward(self, x):
+        state = torch.zeros(1, len(x), 4)
+        return self.lstm(x.unsqueeze(1), (state, state))[0]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        Function(views),
+        Function(lambda x: x.view(len(x), -1)),
+        Function(lambda x: x.reshape(len(x) * 2, 2)),
+        Function(lambda x: x + torch.arange(len(x)).unsqueeze(1)),
+        Function(lambda x: torch.stack([row * 2 for row in x])),
+        Function(lambda x: sum(x[i] for i in range(len(x)))),
+        Remembers(),
+    ],
+)
+def test_size_baked_into_a_trace_is_found_without_the_original(model):
+    x = torch.randn(3, 4)
+    result = failure(torch.jit.trace(model, x), x, **BATCH)
+    assert result.outcome == "baked in"
+    assert "tracing baked in the size batch=3" in result.report
+    assert "test_verify.py:" in result.report
+
+
+def test_fixed_width_of_a_layer_is_not_blamed_on_tracing():
+    x = torch.randn(3, 4)
+    model = torch.jit.trace(nn.Linear(4, 2), x)
+    report = verified(model, x, input_names=["x"], dynamic_axes={"x": {1: "width"}}).report
+    assert "width only at 4" in report
+
+
+class Cache(nn.Module):
+    last: Tensor | None
+    rows: list[Tensor]
+
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("keys", torch.zeros(0, 2))
+        self.last, self.rows, self.calls = None, [], 0
+
+    def forward(self, x):
+        last = self.last
+        self.keys = torch.cat([self.keys, x])
+        self.calls += 1
+        self.rows.append(x * 2)
+        self.last = x
+        total = self.keys.sum(0) * self.calls + torch.cat(self.rows).sum(0)
+        return total if last is None else total - last.sum(0)
+
+
+def test_state_of_every_kind_is_followed_over_several_calls():
+    model = torch.jit.script(Cache().eval())
+    errors = verified(model, torch.randn(3, 2), state_as_inputs=True, **BATCH).errors
+    assert {"keys.next", "calls.next", "rows.next", "last.present.next"} < set(errors)
+    assert None not in errors.values()
+    assert (model.calls, model.last, model.keys.numel()) == (0, None, 0)
+
+
+def test_script_function_with_defaults_and_inputs_of_ones_own():
+    @torch.jit.script
+    def blend(xs: dict[str, Tensor], scale: float, shift: int = 2):
+        return xs["a"] * scale + xs["b"] + shift
+
+    args, file = ({"a": torch.ones(2), "b": torch.ones(2)}, 0.1), io.BytesIO()
+    jit2onnx.export(blend, args, file)
+    calls = [
+        (np.float32([1, 2]), torch.ones(2), 0.3),
+        ({"a": torch.ones(2), "b": args[0]["b"]}, 2.0),
+    ]
+    assert "on 2 calls" in jit2onnx.verify(blend, args, file, inputs=calls).report
+    with pytest.raises(jit2onnx.ExportError, match=r"the model takes these: xs\.a, xs\.b, scale"):
+        jit2onnx.verify(blend, args, file, inputs=[(torch.ones(2),)])
+
+
+def test_model_that_cannot_be_copied_or_is_interrupted():
+    with pytest.warns(FutureWarning):
+        normed = nn.utils.weight_norm(nn.Linear(4, 2))
+    file = io.BytesIO()
+    jit2onnx.export(normed, torch.randn(3, 4), file, verify=True)
+    normed.lock = threading.Lock()
+    with pytest.raises(jit2onnx.ExportError, match="deepcopy"):
+        jit2onnx.verify(normed, torch.randn(3, 4), file)
+
+    def interrupted(x):
+        if not torch.jit.is_tracing():
+            raise KeyboardInterrupt
+        return x + 1
+
+    with pytest.raises(KeyboardInterrupt):
+        verified(Function(interrupted), torch.ones(2))
+
+
+def test_library_does_not_link_onnx_runtime():
+    library = Path(jit2onnx.__file__).with_name("libjit2onnx.so")
+    linked = subprocess.run(["ldd", library], capture_output=True, text=True, check=True).stdout
+    assert "libtorch" in linked
+    assert "onnxruntime" not in linked
+
+
+@pytest.fixture
+def archive(tmp_path):
+    def save(module):
+        module.save(tmp_path / "model.pt")
+        return tmp_path / "model.pt"
+
+    return save
+
+
+def test_command_verifies_a_scripted_archive_with_external_data(archive):
+    path = archive(torch.jit.script(Net().eval()))
+    done = command(path, "--input", "x:float[n,4]", "--output", "y", "--external-data", "--verify")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert path.with_suffix(".onnx.data").stat().st_size > 0
+    assert "n at 1, 3, 4, 6\n  y: largest error " in done.stdout
+
+
+def test_command_makes_up_ids_and_masks(archive):
+    specs = ["--input", "ids:int64[batch,seq]", "--input", "mask:int64[batch,seq]"]
+    done = command(archive(torch.jit.script(Encoder().eval())), *specs, "--verify")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "batch at 1, 3, 4, 6\n  seq at 1, 5, 6\n  skipped batch=3, seq=10" in done.stdout
+
+
+def test_command_names_the_node_that_diverges(archive, tmp_path):
+    wrong = tmp_path / "wrong.py"
+    wrong.write_text("def f(x):\n    return x.sin()\n")
+    path = archive(torch.jit.trace(Net().eval(), torch.randn(3, 4)))
+    done = command(path, "--verify", "--decomposition", f"aten::tanh={wrong}")
+    assert done.returncode == NOT_VERIFIED
+    assert "beyond the tolerance" in done.stdout
+    assert "aten::tanh" in done.stdout
+    assert line_of(Gate, "tanh") in done.stdout
+    tolerant = command(path, "--verify", "--atol", "9", "--decomposition", f"aten::tanh={wrong}")
+    assert tolerant.returncode == 0
+
+
+def test_command_reports_a_baked_in_size_also_on_given_inputs(archive, tmp_path):
+    path = archive(torch.jit.trace(Function(views), torch.randn(3, 4)))
+    np.save(tmp_path / "x.npy", np.ones((5, 4), np.float32))
+    for extra in ([], ["--verify-input", tmp_path / "x.npy"]):
+        done = command(path, "--input", "x:float[n,4]", "--verify", *extra)
+        assert done.returncode == NOT_VERIFIED
+        assert "tracing baked in the size n=3" in done.stdout
+        assert line_of(views, "len(x)") in done.stdout
+
+
+class Picky(nn.Module):
+    def forward(self, x, count: int):
+        assert torch.equal(x[0], torch.arange(3.0)) and count == x.size(0)
+        return x * count
+
+
+def test_command_reads_inputs_from_numpy_and_torch_files(archive, tmp_path):
+    def rows(count):
+        return np.arange(3.0 * count).reshape(count, 3)
+
+    np.save(tmp_path / "x.npy", np.asfortranarray(rows(2)).astype(">f4"))
+    np.save(tmp_path / "count.npy", np.int32(2))
+    torch.save((torch.tensor(rows(4)), 4), tmp_path / "tuple.pt")
+    torch.save({"count": 5, "x": torch.tensor(rows(5))}, tmp_path / "dict.pt")
+    torch.save(torch.tensor(rows(7)), tmp_path / "x.pt")
+    np.save(tmp_path / "seven.npy", 7)
+    start = [
+        archive(torch.jit.script(Picky())),
+        "-i",
+        "x:float[n,3]",
+        "-i",
+        "count:int",
+        "--verify",
+    ]
+
+    def run(*files):
+        return command(*start, *(f"--verify-input={file}" for file in files), cwd=tmp_path)
+
+    (tmp_path / "short.npy").write_bytes((tmp_path / "x.npy").read_bytes()[:-1])
+    for files, status, cause in [
+        (["short.npy"], 1, "truncated"),
+        (["x.npy"], 2, "lacks the input 'count'"),
+        (["count.npy", "x.npy"], 2, "does not fit 'x:float32[n,3]': it is int32[]"),
+    ]:
+        done = run(*files)
+        assert (done.returncode, cause in done.stderr) == (status, True), done.stderr
+    assert not (tmp_path / "model.onnx").exists()
+
+    done = run("count=count.npy", "x=x.npy", "tuple.pt", "dict.pt", "x.pt", "seven.npy")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "on 4 calls\n  n at 2, 4, 5, 7\n" in done.stdout
+    generated = run()
+    assert generated.returncode == NOT_VERIFIED
+    assert "give inputs of your own" in generated.stdout
+
+
+def test_command_needs_onnx_runtime_only_to_verify(archive, tmp_path):
+    path = archive(torch.jit.trace(Gate(), torch.ones(2)))
+    missing = {**os.environ, "JIT2ONNX_ONNXRUNTIME": str(tmp_path / "missing.so")}
+    done = command(path, "--verify", env=missing)
+    assert done.returncode == 1
+    assert "verifying needs ONNX Runtime" in done.stderr
+    assert "missing.so" in done.stderr
+    assert not path.with_suffix(".onnx").exists()
+    assert command(path, env=missing).returncode == 0
+    # The option comes before the variable.
+    installed = jit2onnx._verify._installed_runtime()
+    assert command(path, "--verify", "--onnxruntime", installed, env=missing).returncode == 0
