@@ -351,3 +351,37 @@ def test_command_needs_onnx_runtime_only_to_verify(archive, tmp_path):
     # The option comes before the variable.
     installed = jit2onnx._verify._installed_runtime()
     assert command(path, "--verify", "--onnxruntime", installed, env=missing).returncode == 0
+
+
+class Pooled(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.words = nn.Embedding(10, 4)
+
+    def forward(self, ids, weights, shift):
+        tokens = torch.tanh(self.words(ids) * weights + shift.unsqueeze(1)).softmax(1)
+        return tokens, (tokens * weights).sum(1)
+
+
+def test_jagged_inputs_are_checked_one_sequence_at_a_time(archive, tmp_path):
+    specs = ["ids:int64[batch,*seq]", "weights:float[batch,*seq,4]", "shift:float[batch,4]"]
+    start = [archive(torch.jit.script(Pooled().eval())), *(f"--input={s}" for s in specs), "--verify"]
+    done = command(*start)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "batch at 1, 3, 4, 6\n  *seq at 1, 5, 6, 10\n" in done.stdout
+    assert done.stdout.count("largest error") == 3
+
+    call = torch.arange(5), torch.tensor([0, 2, 2, 5]), torch.randn(5, 4), torch.randn(3, 4)
+    torch.save(call, tmp_path / "call.pt")
+    done = command(*start, "--verify-input", tmp_path / "call.pt")
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_jagged_examples_and_their_divergence():
+    ids = torch.nested.nested_tensor_from_jagged(torch.arange(5), torch.tensor([0, 2, 2, 5]))
+    weights = torch.nested.nested_tensor_from_jagged(torch.randn(5, 4), ids.offsets())
+    model, args = torch.jit.script(Pooled().eval()), (ids, weights, torch.randn(3, 4))
+    axes = {"dynamic_axes": {name: {0: "batch"} for name in ("ids", "weights", "shift")}}
+    assert "batch at 1, 3, 4, 6" in verified(model, args, **axes).report
+    with jit2onnx.register_decomposition("aten::tanh", wrong_tanh):
+        assert line_of(Pooled, "tanh") in failure(model, args, **axes).report

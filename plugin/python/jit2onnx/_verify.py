@@ -154,6 +154,8 @@ def verify_program(
     original = None if program.eager is None else _Original(program.eager)
     leaves = pytree.tree_leaves(program.examples)
     sequences = [x.size(0) for x in leaves if isinstance(x, torch.Tensor) and x.is_nested]
+    if sequences and not inputs:
+        inputs = [program.examples]  # libjit2onnx cannot see into a jagged example.
     with contextlib.ExitStack() as scope:
         scope.enter_context(export_errors())
         scope.enter_context(torch.random.fork_rng(devices=[]))
