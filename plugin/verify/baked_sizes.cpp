@@ -87,6 +87,13 @@ bool restatesAxis(const jit::Node& node, const RejectedSize& size, const Replay&
   return false;
 }
 
+/// A node whose result has the new size passes it on, whatever constants it holds.
+bool follows(const jit::Node& node, int64_t size, const Replay& replay) {
+  if (&node == replay.raisedAt() || node.outputs().size() != 1) return false;
+  const c10::IValue& result = replay.valueOf(node.output());
+  return result.isTensor() && std::ranges::count(result.toTensor().sizes(), size) > 0;
+}
+
 bool sameConstant(const jit::Value* a, const jit::Value* b) {
   const std::optional<c10::IValue> x = jit::toIValue(a);
   const std::optional<c10::IValue> y = jit::toIValue(b);
@@ -122,7 +129,7 @@ const jit::Node* nodeBakingIn(const RejectedSize& size, const Replay& replay,
   const jit::Node* raising = replay.raisedAt();
   if (raising == nullptr || !isTraced(*raising, source)) return nullptr;
   if (restatesAxis(*raising, size, replay)) return raising;
-  if (!size.acceptsNoOther) return nullptr;
+  if (!size.acceptsNoOther || size.rejected == 1) return nullptr;
 
   std::set<int64_t> telling = {size.accepted};
   for (const int64_t factor : size.factors) telling.insert(factor * size.accepted);
@@ -134,7 +141,10 @@ const jit::Node* nodeBakingIn(const RejectedSize& size, const Replay& replay,
     const auto tells = [&](int64_t held) { return telling.contains(held); };
     // The tracer adds an unpacking by itself, and gives it no line.
     const jit::Node* shown = node.kind() == prim::ListUnpack ? node.input()->node() : &node;
-    if (std::ranges::any_of(sizesHeldBy(node), tells) && isTraced(*shown, source)) return shown;
+    if (std::ranges::any_of(sizesHeldBy(node), tells) && !follows(node, size.rejected, replay) &&
+        isTraced(*shown, source)) {
+      return shown;
+    }
     for (const jit::Value* input : node.inputs()) {
       if (seen.insert(input->node()).second) nodes.push_back(input->node());
     }

@@ -43,6 +43,17 @@ std::vector<Sizes> startingSizes(const Parameters& parameters, const Sizes& ofEx
   return ordered;
 }
 
+Sizes withRoomyImages(const Parameters& parameters, Sizes sizes) {
+  constexpr int64_t kRoomy = 64;
+  for (const InputSpec& spec : parameters.specs()) {
+    for (size_t axis = 2; spec.shape.size() == 4 && axis < spec.shape.size(); ++axis) {
+      if (const auto* name = std::get_if<std::string>(&spec.shape[axis]))
+        sizes[*name] = std::max(sizes[*name], kRoomy);
+    }
+  }
+  return sizes;
+}
+
 bool isAffordable(const Parameters& parameters, const Sizes& sizes) {
   constexpr double kMostElements = 1e8;
   return std::ranges::all_of(parameters.specs(), [&](const InputSpec& spec) {

@@ -8,6 +8,10 @@ namespace jit2onnx::checking {
 /// example come first, and then small ones, and then those that a deep network needs.
 std::vector<Sizes> startingSizes(const Parameters& parameters, const Sizes& ofExample);
 
+/// The sizes with the height and width of images raised, since a deep network shrinks a small image
+/// to a point and then leaves most of each kernel unused.
+Sizes withRoomyImages(const Parameters& parameters, Sizes sizes);
+
 /// Whether inputs of these sizes are few enough elements to make up.
 bool isAffordable(const Parameters& parameters, const Sizes& sizes);
 

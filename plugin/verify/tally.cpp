@@ -7,6 +7,14 @@
 #include "symbolic/core/refusal.h"
 
 namespace jit2onnx::checking {
+namespace {
+
+std::string withoutDigits(std::string text) {
+  std::erase_if(text, [](unsigned char c) { return std::isdigit(c) != 0; });
+  return text;
+}
+
+}  // namespace
 
 Tally::Tally(const Parameters& parameters, const ModelFacts& facts, std::string runtimeVersion)
     : parameters_(parameters), facts_(facts), runtimeVersion_(std::move(runtimeVersion)) {
@@ -26,9 +34,16 @@ void Tally::addErrors(const std::vector<Comparison>& comparisons) {
   }
 }
 
-void Tally::skip(const Sizes& sizes, const std::string& raised) {
-  skipped_.push_back(
-      message("skipped ", parameters_.describe(sizes), ", where PyTorch raises: ", raised));
+void Tally::skip(const Sizes& sizes, const Sizes& start, const std::string& raised) {
+  std::vector<std::string> changed;
+  for (const std::string& axis : parameters_.freeAxes()) {
+    if (sizes.at(axis) != start.at(axis)) changed.push_back(message(axis, "=", sizes.at(axis)));
+  }
+  auto same = std::ranges::find(skipped_, withoutDigits(raised), [](const Skipped& skipped) {
+    return withoutDigits(skipped.raised);
+  });
+  if (same == skipped_.end()) same = skipped_.insert(same, {{}, raised});
+  same->sizes.push_back(c10::Join(" with ", changed));
 }
 
 Verification Tally::conclude(Verification::Outcome outcome, const std::string& conclusion,
@@ -43,7 +58,9 @@ Verification Tally::conclude(Verification::Outcome outcome, const std::string& c
              << '\n';
     }
   }
-  for (const std::string& line : skipped_) report << "  " << line << '\n';
+  for (const auto& [sizes, raised] : skipped_)
+    report << "  skipped " << c10::Join(", ", sizes) << ", where PyTorch raises: " << raised
+           << '\n';
   for (size_t i = 0; calls_ > 0 && i < outputs_.size(); ++i) {
     const auto& [name, largestError, agrees] = outputs_[i];
     report << "  " << name << ": ";

@@ -14,7 +14,8 @@ class Tally {
 
   void addCall(const Sizes& sizes);
   void addErrors(const std::vector<Comparison>& comparisons);
-  void skip(const Sizes& sizes, const std::string& raised);
+  /// It is told by the axes in which `sizes` differs from `start`.
+  void skip(const Sizes& sizes, const Sizes& start, const std::string& raised);
 
   const std::set<int64_t>& sizesOf(const std::string& axis) { return compared_[axis]; }
 
@@ -30,7 +31,12 @@ class Tally {
   std::string runtimeVersion_;
   int calls_ = 0;
   std::map<std::string, std::set<int64_t>> compared_;
-  std::vector<std::string> skipped_;
+  struct Skipped {
+    std::vector<std::string> sizes;
+    std::string raised;
+  };
+  /// One for each cause.
+  std::vector<Skipped> skipped_;
   std::vector<Verification::Output> outputs_;
 };
 

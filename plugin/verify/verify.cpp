@@ -10,6 +10,7 @@ namespace jit2onnx::checking {
 namespace {
 
 using Answer = Oracle::Answer;
+using Axes = std::vector<std::string>;
 using enum Verification::Outcome;
 
 constexpr auto kHowToFree =
@@ -42,10 +43,11 @@ class Verifier {
 
   Verification run() try {
     const Sizes start = given_.empty() ? checkStartingSizes() : checkGivenInputs();
-    for (const std::string& axis : subject_.parameters.freeAxes()) {
-      if (given_.empty() || tally_.sizesOf(axis).size() == 1) vary(axis, start);
-    }
-    varyTogether(start);
+    Axes axes = subject_.parameters.freeAxes();
+    std::erase_if(axes, [&](const std::string& axis) { return tally_.sizesOf(axis).size() > 1; });
+    varyEach(axes, start);
+    if (given_.empty() && example_.sizes.empty())
+      tryAt(withRoomyImages(subject_.parameters, start), start);
     for (const Answer& answer : rejected_) blameTracing(answer, start);
     return tally_.concludeWithoutFault();
   } catch (const Concluded& concluded) {
@@ -68,8 +70,9 @@ class Verifier {
       if (check(answer)) continue;
       // Other sizes tell a size that tracing baked in from inputs that are simply wrong.
       if (subject_.parameters.fits(example_) && check(oracle_.ask(example_))) {
-        for (const std::string& axis : subject_.parameters.freeAxes()) vary(axis, example_.sizes);
-        blameTracing(answer, example_.sizes);
+        varyEach(subject_.parameters.freeAxes(), example_.sizes);
+        rejected_.insert(rejected_.begin(), answer);
+        for (const Answer& other : rejected_) blameTracing(other, example_.sizes);
       }
       stop(Inconclusive, message("not verified: PyTorch raises on call ", i + 1,
                                  " of the given inputs: ", *answer.raised));
@@ -97,7 +100,7 @@ class Verifier {
              firstFailure);
   }
 
-  void tryAt(const Sizes& sizes) {
+  void tryAt(const Sizes& sizes, const Sizes& start) {
     const auto isEmpty = [](const auto& axis) { return axis.second < 1; };
     if (std::ranges::any_of(sizes, isEmpty) || !isAffordable(subject_.parameters, sizes) ||
         !tried_.insert(sizes).second) {
@@ -105,7 +108,7 @@ class Verifier {
     }
     Answer answer = oracle_.askAt(sizes);
     if (check(answer)) return;
-    tally_.skip(sizes, *answer.raised);
+    tally_.skip(sizes, start, *answer.raised);
     rejected_.push_back(std::move(answer));
   }
 
@@ -115,11 +118,13 @@ class Verifier {
                                [&](int64_t size) { return size != 1 && size != start.at(axis); });
   }
 
-  void vary(const std::string& axis, const Sizes& start) {
+  /// Changes `axis` for other sizes, and keeps its companions equal to it.
+  void vary(const std::string& axis, const Axes& companions, const Sizes& start) {
     const auto tryWith = [&](int64_t size) {
       Sizes sizes = start;
       sizes[axis] = size;
-      tryAt(sizes);
+      for (const std::string& companion : companions) sizes[companion] = size;
+      tryAt(sizes, start);
     };
     const int64_t size = start.at(axis);
     for (const int64_t other : {size + 1, std::max<int64_t>(2 * size, 3), int64_t{1}})
@@ -130,18 +135,20 @@ class Verifier {
     }
   }
 
-  /// Axes with different names may have to be equal all the same.
-  void varyTogether(const Sizes& start) {
-    Sizes longer = start;
-    Sizes doubled = start;
-    for (const auto& [axis, size] : start) {
-      if (hasOtherSize(axis, start) || (!given_.empty() && tally_.sizesOf(axis).size() > 1))
-        continue;
-      longer[axis] = size + 1;
-      doubled[axis] = 2 * size;
+  void varyEach(const Axes& axes, const Sizes& start) {
+    for (const std::string& axis : axes) vary(axis, {}, start);
+    // Axes with different names may have to be equal all the same. Those that could not change
+    // alone are the likeliest to.
+    for (const bool onlyStuck : {true, false}) {
+      for (const std::string& axis : axes) {
+        Axes equal;
+        for (const auto& [other, size] : start) {
+          if (size == start.at(axis) && !(onlyStuck && hasOtherSize(other, start)))
+            equal.push_back(other);
+        }
+        if (!hasOtherSize(axis, start)) vary(axis, equal, start);
+      }
     }
-    tryAt(longer);
-    tryAt(doubled);
   }
 
   /// Gives false if the model does not accept the inputs.
@@ -260,7 +267,10 @@ class Verifier {
     for (const auto& [axis, size] : sample.sizes) {
       const int64_t traced = (example_.sizes.contains(axis) ? example_.sizes : start).at(axis);
       if (size == traced) continue;
-      const RejectedSize rejected = {size, traced, !hasOtherSize(axis, start), factors};
+      // An axis that still has the old size may be the one that this must equal.
+      const bool isAlone = std::ranges::none_of(
+          sample.sizes, [&](const auto& other) { return other.second == traced; });
+      const RejectedSize rejected = {size, traced, isAlone && !hasOtherSize(axis, start), factors};
       if (const torch::jit::Node* node = nodeBakingIn(rejected, replay, source)) {
         stop(BakedIn, message("tracing baked in the size ", axis, "=", traced, kHowToFree),
              source.describe(*node, message("it holds that size as a constant, and ", at(answer),

@@ -90,6 +90,8 @@ def forward(self, ids, kinds):
   EXPECT_TRUE(is(Agrees, ids.verified()));
   EXPECT_TRUE(is(Agrees, Exported("x.log().relu()", {"x:float32[n,8]"}).verified()));
   EXPECT_TRUE(is(Agrees, Exported("torch.max_pool2d(x, 20)", {"x:float32[b,1,h,w]"}).verified()));
+  EXPECT_THAT(Exported("x * 2", {"x:float32[1,1,h,2]"}).verified().report,
+              HasSubstr("h at 1, 3, 4, 6, 64\n"));
   EXPECT_THAT(Exported("x + y", {"x:float32[n]", "y:float32[m]"}).verified().report,
               HasSubstr("m at 1, 4, 5, 8"));
   const Registration wrong = wrongTanh();

@@ -102,7 +102,7 @@ def test_ids_and_masks_follow_the_example_and_rejected_sizes_are_said(tmp_path):
     jit2onnx.export(model, (), path, kwargs=kwargs, dynamic_axes=axes)
     report = jit2onnx.verify(model, (), path, kwargs=kwargs).report
     assert "seq at 1, 5, 6" in report
-    assert "skipped batch=2, seq=7, where PyTorch raises: IndexError" in report
+    assert "skipped seq=7, seq=12, where PyTorch raises: IndexError" in report
 
 
 @pytest.mark.parametrize(
@@ -176,6 +176,17 @@ def test_fixed_width_of_a_layer_is_not_blamed_on_tracing():
     model = torch.jit.trace(nn.Linear(4, 2), x)
     report = verified(model, x, input_names=["x"], dynamic_axes={"x": {1: "width"}}).report
     assert "width only at 4" in report
+
+
+def test_axes_that_must_be_equal_are_varied_together_and_not_blamed_on_tracing():
+    def heads(x, y):
+        return x.view(x.size(0), 2, 3) + y.view(y.size(0), 2, 3)
+
+    # The length that is traced is also the constant size of a head.
+    args = torch.randn(3, 6), torch.randn(3, 6)
+    axes = {"x": {0: "n"}, "y": {0: "m"}}
+    report = verified(torch.jit.trace(heads, args), args, dynamic_axes=axes).report
+    assert "n at 1, 3, 4, 6\n  m at 1, 3, 4, 6\n  skipped n=4, n=6, n=2, m=4" in report
 
 
 class Cache(nn.Module):
@@ -267,7 +278,7 @@ def test_command_makes_up_ids_and_masks(archive):
     specs = ["--input", "ids:int64[batch,seq]", "--input", "mask:int64[batch,seq]"]
     done = command(archive(torch.jit.script(Encoder().eval())), *specs, "--verify")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "batch at 1, 3, 4, 6\n  seq at 1, 5, 6\n  skipped batch=3, seq=10" in done.stdout
+    assert "batch at 1, 3, 4, 6\n  seq at 1, 5, 6\n  skipped seq=10" in done.stdout
 
 
 def test_command_names_the_node_that_diverges(archive, tmp_path):
@@ -365,7 +376,11 @@ class Pooled(nn.Module):
 
 def test_jagged_inputs_are_checked_one_sequence_at_a_time(archive, tmp_path):
     specs = ["ids:int64[batch,*seq]", "weights:float[batch,*seq,4]", "shift:float[batch,4]"]
-    start = [archive(torch.jit.script(Pooled().eval())), *(f"--input={s}" for s in specs), "--verify"]
+    start = [
+        archive(torch.jit.script(Pooled().eval())),
+        *(f"--input={s}" for s in specs),
+        "--verify",
+    ]
     done = command(*start)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "batch at 1, 3, 4, 6\n  *seq at 1, 5, 6, 10\n" in done.stdout
