@@ -1,0 +1,55 @@
+#include "plugin/command/misfit.h"
+
+#include "plugin/examples.h"
+#include "symbolic/core/refusal.h"
+
+namespace jit2onnx {
+namespace {
+
+bool says(const Problem& problem, std::string_view words) {
+  return problem.reason.find(words) != std::string::npos;
+}
+
+/// Whether PyTorch, too, would reject inputs like these.
+bool isAboutShapes(const Problem& problem) {
+  return says(problem, "the model raises for inputs") || says(problem, "[ShapeInferenceError]") ||
+         says(problem, "out of range for a tensor of rank") || says(problem, "has no axis");
+}
+
+std::string otherRank(const std::vector<InputSpec>& given, const std::vector<InputSpec>& traced) {
+  if (given.size() != traced.size()) return {};
+  for (size_t i = 0; i < given.size(); ++i) {
+    const auto named = std::ranges::find(traced, given[i].name, &InputSpec::name);
+    const InputSpec& example = named != traced.end() ? *named : traced[i];
+    if (given[i].kind == InputSpec::Kind::Tensor && given[i].shape.size() != example.shape.size()) {
+      return message("'", given[i].name, "' has rank ", given[i].shape.size(),
+                     ", and the model was traced with rank ", example.shape.size(), ", as ",
+                     spelling(example));
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+std::optional<std::string> misfitOf(const ConversionError& error,
+                                    const std::vector<InputSpec>& given,
+                                    const std::vector<InputSpec>& traced) {
+  const std::vector<Problem>& problems = error.problems();
+  const auto isRegardlessOfSpecs = [](const Problem& problem) {
+    return says(problem, "not supported") || says(problem, "opset");
+  };
+  if (problems.empty() || std::ranges::any_of(problems, isRegardlessOfSpecs)) return std::nullopt;
+  const Problem& first = problems[0];
+  const std::string rank = otherRank(given, traced);
+  if (rank.empty() && !isAboutShapes(first)) return std::nullopt;
+
+  std::string line = "the input specs do not fit the model: ";
+  if (!rank.empty()) line += rank + ": ";
+  line += message(first.op, first.op.empty() ? "" : ": ", first.reason);
+  if (!first.source.empty()) line += " (at " + first.source + ")";
+  std::ranges::replace(line, '\n', ' ');
+  return line + "; check the rank, sizes and dtype of each --input";
+}
+
+}  // namespace jit2onnx
