@@ -143,9 +143,18 @@ std::optional<Values> Flow::unroll(Size trips, Scalar proceed, Values carried, c
   }
   Speculation speculation(memory_.findings());
   Heap::Trial trial(memory_.heap());
+  const bool isWhile = trips == kMaxInt;
+  const int64_t tensorsBefore = builder().tensorCount();
   for (int64_t trip = 0; trip < trips.value() && !proceed.is(0); ++trip) {
-    if (!proceed.known() || trip == limit) return std::nullopt;
-    const Scaled scaled(copies_, trips == kMaxInt ? trip + 1 : trips.value());
+    if (!proceed.known()) return std::nullopt;
+    const int64_t copies = isWhile ? trip + 1 : trips.value();
+    const int64_t tensorsPerTrip = trip == 0 ? 0 : (builder().tensorCount() - tensorsBefore) / trip;
+    if (trip == limit || tensorsPerTrip * copies > kMostUnrolledTensors ||
+        (isWhile && abandonedTrips_ > kMostAbandonedTrips)) {
+      abandonedTrips_ += trip;
+      return std::nullopt;
+    }
+    const Scaled scaled(copies_, copies);
     const Values results = body(trip, carried);
     if (isFailed(results[0])) return std::nullopt;
     proceed = results[0].scalar();

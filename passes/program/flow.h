@@ -9,6 +9,11 @@ namespace jit2onnx {
 
 /// Loops whose length is known are unrolled, up to this many copies of a body in all.
 inline constexpr int64_t kMostUnrolledTrips = 256;
+/// A loop is not unrolled if that would add more tensors than this to the graph.
+inline constexpr int64_t kMostUnrolledTensors = 100'000;
+/// Only walking a `while` loop shows that it is too long. Once this many trips have been walked in
+/// vain, as in long `while` loops within each other, no more such loops are tried.
+inline constexpr int64_t kMostAbandonedTrips = 16 * kMostUnrolledTrips;
 
 /// Runs branches and loops: in line where the condition is known, as If and Loop where it is not.
 class Flow {
@@ -34,6 +39,7 @@ class Flow {
 
   Memory& memory_;
   int64_t copies_ = 1;  // How often the code being walked is repeated by unrolling.
+  int64_t abandonedTrips_ = 0;
 };
 
 /// Forgets the failures found while it lives, unless they are kept.
