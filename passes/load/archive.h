@@ -4,16 +4,13 @@
 
 #include <filesystem>
 
-#include "passes/load/mapped_file.h"
-
-namespace caffe2::serialize {
-class PyTorchStreamReader;
-}
 namespace torch::jit {
 struct SourceImporter;
 }
 
 namespace jit2onnx {
+
+class Records;
 
 /// A TorchScript archive, opened on the CPU. Unlike `torch::jit::load`, it maps the weights
 /// instead of reading them, so the module must not outlive it.
@@ -31,10 +28,9 @@ class Archive {
  private:
   void load();
   c10::IValue unpickle(const std::string& name) const;
-  at::DataPtr storage(const std::string& record) const;
 
-  MappedFile file_;
-  std::shared_ptr<caffe2::serialize::PyTorchStreamReader> zip_;
+  std::filesystem::path path_;
+  std::shared_ptr<Records> records_;
   std::shared_ptr<torch::jit::CompilationUnit> unit_;
   std::vector<c10::IValue> constants_;
   std::shared_ptr<torch::jit::SourceImporter> importer_;

@@ -22,7 +22,7 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
     if (file >= 0) close(file);
     data_ = static_cast<char*>(start);
   }
-  if (error) throw FileError("cannot read '" + path.string() + "': " + error.message());
+  if (error) throw FileError(error.message() + "; give the path of a readable archive file");
 }
 
 MappedFile::~MappedFile() {

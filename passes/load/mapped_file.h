@@ -8,7 +8,7 @@ namespace jit2onnx {
 /// A file in memory, read on demand. Writes to it stay private to the process.
 class MappedFile {
  public:
-  /// Throws FileError.
+  /// Throws FileError, which leaves it to the caller to name the file.
   explicit MappedFile(const std::filesystem::path& path);
   ~MappedFile();
   MappedFile(const MappedFile&) = delete;

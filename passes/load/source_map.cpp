@@ -3,17 +3,19 @@
 #include <torch/csrc/jit/serialization/pickle.h>
 #include <torch/csrc/jit/serialization/source_range_serialization.h>
 
+#include "passes/load/records.h"
+
 namespace jit2onnx {
 namespace {
 
 namespace jit = torch::jit;
-using Zip = std::shared_ptr<caffe2::serialize::PyTorchStreamReader>;
 
 /// A `.debug_pkl` record lists (offset in the code, (source, start, end)), by offset. A source is
 /// (text, file name, first line). Since PyTorch 1.12 its strings are indices into a table.
 class SourceMap final : public jit::SourceRangeUnpickler {
  public:
-  SourceMap(Zip zip, std::string record) : zip_(std::move(zip)), record_(std::move(record)) {}
+  SourceMap(std::shared_ptr<const Records> records, std::string record)
+      : records_(std::move(records)), record_(std::move(record)) {}
 
   std::optional<jit::SourceRange> findSourceRangeThatGenerated(
       const jit::SourceRange& range) override {
@@ -36,8 +38,8 @@ class SourceMap final : public jit::SourceRangeUnpickler {
   }
 
   void read() {
-    const auto [data, size] = zip_->getRecord(record_);
-    entries_ = jit::unpickle(static_cast<const char*>(data.get()), size);
+    const std::string bytes = records_->read(record_);
+    entries_ = jit::unpickle(bytes.data(), bytes.size());
     if (entries_.toTupleRef().size() != 3 || !item(entries_, 0).isString()) return;
     strings_ = item(entries_, 1);
     entries_ = c10::IValue(item(entries_, 2));
@@ -51,7 +53,7 @@ class SourceMap final : public jit::SourceRangeUnpickler {
     return text;
   }
 
-  Zip zip_;
+  std::shared_ptr<const Records> records_;
   std::string record_;
   c10::IValue entries_;
   c10::IValue strings_;
@@ -59,16 +61,16 @@ class SourceMap final : public jit::SourceRangeUnpickler {
 
 }  // namespace
 
-std::shared_ptr<jit::Source> sourceIn(const Zip& zip, const std::string& qualifier) {
+std::shared_ptr<jit::Source> sourceIn(const std::shared_ptr<const Records>& records,
+                                      const std::string& qualifier) {
   std::string record = "code/" + qualifier;
   std::ranges::replace(record, '.', '/');
   record += ".py";
-  if (!zip->hasRecord(record)) return nullptr;
-  const auto [data, size] = zip->getRecord(record);
+  if (!records->has(record)) return nullptr;
   const std::string debug = record + ".debug_pkl";
   return std::make_shared<jit::Source>(
-      std::string_view(static_cast<const char*>(data.get()), size), record, 1,
-      zip->hasRecord(debug) ? std::make_shared<SourceMap>(zip, debug) : nullptr);
+      records->read(record), record, 1,
+      records->has(debug) ? std::make_shared<SourceMap>(records, debug) : nullptr);
 }
 
 }  // namespace jit2onnx

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <caffe2/serialize/inline_container.h>
 #include <torch/csrc/jit/frontend/source_range.h>
 
 #include <memory>
@@ -8,10 +7,11 @@
 
 namespace jit2onnx {
 
+class Records;
+
 /// The archive's code for a qualified name, or null. Its map back to the Python source is read
 /// only if an error needs it.
-std::shared_ptr<torch::jit::Source> sourceIn(
-    const std::shared_ptr<caffe2::serialize::PyTorchStreamReader>& zip,
-    const std::string& qualifier);
+std::shared_ptr<torch::jit::Source> sourceIn(const std::shared_ptr<const Records>& records,
+                                             const std::string& qualifier);
 
 }  // namespace jit2onnx

@@ -1,6 +1,8 @@
 #include "passes/serialize/output_file.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <random>
@@ -19,6 +21,26 @@ fs::path temporaryBeside(const fs::path& path) {
   return path.parent_path() / message(".jit2onnx-", std::random_device()(), ".tmp");
 }
 
+const char* nextStepAfter(int code) {
+  switch (code) {
+    case ENOSPC:
+    case EDQUOT:
+      return "free some space, or write to another disk";
+    case EFBIG:
+      return "raise the limit on file size (ulimit -f), or write to another disk";
+    case ENOENT:
+    case ENOTDIR:
+      return "create its folder, or give another path";
+    case EISDIR:
+      return "add a file's name to the path";
+    case EACCES:
+    case EPERM:
+      return "make the file and its folder writable, or give another path";
+    default:
+      return "give another path";
+  }
+}
+
 }  // namespace
 
 OutputFile::OutputFile(fs::path destination, Links links) : destination_(std::move(destination)) {
@@ -30,6 +52,10 @@ OutputFile::OutputFile(fs::path destination, Links links) : destination_(std::mo
     file_ = std::fopen(destination_.c_str(), "wbe");
   } else {
     if (fs::exists(status) && links == Links::Follow) destination_ = fs::canonical(destination_);
+    // Renaming needs no permission on the file, and would replace a read-only one.
+    if (fs::exists(status) && faccessat(AT_FDCWD, destination_.c_str(), W_OK, AT_EACCESS) != 0)
+      fail(errno);
+    if (rlimit limit = {}; getrlimit(RLIMIT_FSIZE, &limit) == 0) sizeLimit_ = limit.rlim_cur;
     const fs::path name = temporaryBeside(destination_);
     file_ = std::fopen(name.c_str(), "wbxe");
     if (file_ != nullptr) temporary_ = name;
@@ -59,14 +85,21 @@ OutputFile::~OutputFile() {
 
 void OutputFile::fail(int code) const {
   throw FileError(message("cannot write '", destination_.string(),
-                          "': ", std::generic_category().message(code)));
+                          "': ", std::generic_category().message(code), "; ", nextStepAfter(code)));
+}
+
+/// Going over the limit would end the process with a signal, and leave the temporary file behind.
+void OutputFile::checkSize(uint64_t bytes) const {
+  if (bytes > sizeLimit_) fail(EFBIG);
 }
 
 void OutputFile::reserve(int64_t bytes) {
+  checkSize(bytes);
   if (fallocate(fileno(file_), FALLOC_FL_KEEP_SIZE, 0, bytes) != 0 && errno == ENOSPC) fail(errno);
 }
 
 void OutputFile::write(std::string_view bytes) {
+  checkSize(written_ += bytes.size());
   if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), file_) != bytes.size())
     fail(errno);
 }

@@ -36,11 +36,14 @@ class OutputFile {
 
  private:
   OutputFile(std::filesystem::path destination, const std::filesystem::path& existing);
+  void checkSize(uint64_t bytes) const;
   [[noreturn]] void fail(int code) const;
 
   std::filesystem::path destination_;
   std::filesystem::path temporary_;
   std::FILE* file_ = nullptr;
+  uint64_t written_ = 0;
+  uint64_t sizeLimit_ = UINT64_MAX;
   bool kept_ = false;
 };
 
