@@ -30,7 +30,7 @@ TEST(Legacy, Interpolation) {
            "__upsample_nearest(x, [4, 9], None)",
            "__upsample_bilinear(x, [4, 9], None)",
        }) {
-    EXPECT_TRUE(agrees("ops.aten." + call, {"x:float32[1,2,h,5]"}));
+    EXPECT_TRUE(agrees("torch." + call, {"x:float32[1,2,h,5]"}));
   }
 }
 
