@@ -2,14 +2,7 @@
 
 #include <caffe2/serialize/crc_alt.h>
 
-#include <array>
-#include <cstring>
-
 #include "passes/load/diagnosis.h"
-
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
 
 namespace jit2onnx {
 namespace {
@@ -35,37 +28,6 @@ size_t directoryStart(std::string_view zip) {
   return numberAt<uint64_t>(zip,
                             numberAt<uint64_t>(zip, end - kZip64EndBeforeEnd) + kStartInZip64End);
 }
-
-#ifdef __x86_64__
-constexpr size_t kBlock = 64;
-
-/// Carry-less multiplication folds each block into the next without changing the CRC, which is
-/// several times faster than tables. `blocks` is one or more whole blocks.
-[[gnu::target("pclmul")]] uint32_t foldedCrcOf(std::string_view blocks, uint32_t previous) {
-  struct Lane {
-    __m128i bits;
-  };
-  using Block = std::array<Lane, kBlock / sizeof(Lane)>;
-  const auto blockAt = [&](size_t start) {
-    Block block;
-    std::memcpy(block.data(), &blocks[start], kBlock);
-    return block;
-  };
-  // x^(512 - 32) and x^(512 + 32) modulo CRC-32's polynomial, bit-reversed.
-  const __m128i shift = _mm_set_epi64x(0x1c6e41596, 0x154442bd4);
-  Block sum = blockAt(0);
-  sum[0].bits ^= _mm_cvtsi32_si128(static_cast<int>(~previous));
-  for (size_t start = kBlock; start < blocks.size(); start += kBlock) {
-    const Block next = blockAt(start);
-#pragma GCC unroll 4
-    for (size_t i = 0; i < sum.size(); ++i) {
-      sum[i].bits = _mm_clmulepi64_si128(sum[i].bits, shift, 0x00) ^
-                    _mm_clmulepi64_si128(sum[i].bits, shift, 0x11) ^ next[i].bits;
-    }
-  }
-  return crc32_fast(sum.data(), kBlock, UINT32_MAX);
-}
-#endif
 
 }  // namespace
 
@@ -93,13 +55,6 @@ void Checksums::check(const std::string& record, uint32_t crc) const {
 }
 
 uint32_t crcOf(std::string_view bytes, uint32_t previous) {
-#ifdef __x86_64__
-  if (bytes.size() >= kBlock && __builtin_cpu_supports("pclmul")) {
-    const size_t whole = bytes.size() / kBlock * kBlock;
-    previous = foldedCrcOf(bytes.substr(0, whole), previous);
-    bytes.remove_prefix(whole);
-  }
-#endif
   return crc32_fast(bytes.data(), bytes.size(), previous);
 }
 

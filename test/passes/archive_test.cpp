@@ -6,7 +6,6 @@
 #include <fstream>
 
 #include "jit2onnx/export.h"
-#include "passes/load/checksums.h"
 #include "symbolic/core/refusal.h"
 #include "test/support/script.h"
 
@@ -14,17 +13,6 @@ namespace jit2onnx::test {
 namespace {
 
 using testing::HasSubstr;
-
-TEST(Checksum, IsTheSameWholeAsByteByByte) {
-  EXPECT_EQ(crcOf("123456789"), 0xCBF43926);  // The check value of CRC-32.
-  std::string text;
-  uint32_t byteByByte = crcOf("123456789");
-  while (text.size() < 300) {
-    text += static_cast<char>(byteByByte);
-    byteByByte = crcOf({&text.back(), 1}, byteByByte);
-    ASSERT_EQ(crcOf(text, crcOf("123456789")), byteByByte) << text.size();
-  }
-}
 
 class DamagedArchive : public testing::Test {
  protected:
