@@ -19,13 +19,13 @@ def forward(self, x):
 TEST(Legacy, Interpolation) {
   for (const std::string call : {
            "__interpolate(x, None, 1.7, 'nearest', None)",
-           "__interpolate(x, None, [1.7, 2.3], 'bilinear', False)",
+           "__interpolate(x, None, [1.7, 2.3], 'bilinear', False, True)",
            "__interpolate(x, None, [1.7, 2.3], 'bilinear', False, False)",
            "__interpolate(x, None, 1.7, 'bicubic', True, True)",
            "__interpolate(x, [3, 7], None, 'bilinear', True)",
            "__interpolate(x, 3, None, 'area', None)",
-           "__interpolate(x[0], None, 2.5, 'linear', False)",
-           "__interpolate(x[None], None, 1.5, 'trilinear', False)",
+           "__interpolate(x[0], None, 2.5, 'linear', False, True)",
+           "__interpolate(x[None], None, 1.5, 'trilinear', False, True)",
            "__upsample(x, None, 2, 'bilinear', False)",
            "__upsample_nearest(x, [4, 9], None)",
            "__upsample_bilinear(x, [4, 9], None)",
