@@ -71,7 +71,7 @@ def interface(model):
 def test_every_argument_of_the_peer_is_taken_at_its_default():
     peer = inspect.signature(torch.onnx.export).parameters
     assert list(inspect.signature(jit2onnx.export).parameters)[:3] == list(peer)[:3]
-    differing = {"model", "args", "f", "dynamo", "external_data", "verify"}
+    differing = {"model", "args", "f", "dynamo", "external_data"}
     defaults = {name: peer[name].default for name in peer.keys() - differing}
     assert content(nn.ReLU(), X, dynamo=False, **defaults) == content(nn.ReLU(), X)
 
