@@ -260,6 +260,10 @@ Value Dispatcher::compute(torch::jit::Node& node, const Operation& operation, Ca
       hasLargeTensor(tuple(original.arguments()))) {
     return result;
   }
+  // A weight that is rounded by fake quantization stays in 8 bits.
+  if (anyTensor(result, [](Tensor x) { return producerIf(x, "DequantizeLinear") != nullptr; })) {
+    return result;
+  }
   try {
     Value value = fold(node, operation, original);
     return hasLargeTensor(value) ? result : value;

@@ -2,8 +2,10 @@
 
 #include <ATen/core/class_type.h>
 
+#include "passes/lower/packed_weights.h"
 #include "symbolic/core/builder.h"
 #include "symbolic/core/constant_data.h"
+#include "symbolic/core/quantized.h"
 
 namespace jit2onnx {
 namespace {
@@ -120,7 +122,7 @@ Value IValues::opaque(const c10::IValue& value, const std::string& path) {
   };
   if (value.isObject()) {
     Value& object = objects_[value.internalToPointer()];
-    if (object.isNone()) object = make();
+    if (object.isNone()) object = isPackedWeight(value) ? unpackedWeight(value, path) : make();
     return object;
   }
   for (const Value& earlier : constants_) {
@@ -177,7 +179,10 @@ Cell& IValues::attribute(const Opaque& object, const std::string& name) {
 
 bool IValues::isKnown(const Value& snapshot) {
   if (const auto* number = snapshot.as<Scalar>()) return number->known();
-  if (const auto* tensor = snapshot.as<Tensor>()) return tensor->isConstant();
+  // What LibTorch computes from a quantized weight would be stored in floats.
+  if (const auto* tensor = snapshot.as<Tensor>()) {
+    return tensor->isConstant() && !isQuantized(tensor->dtype());
+  }
   if (const Values* items = snapshot.items()) return std::ranges::all_of(*items, isKnown);
   // An object's attributes may have changed in the walk, unseen by LibTorch.
   if (const auto* opaque = snapshot.as<Opaque>()) return !opaque->value->isObject();

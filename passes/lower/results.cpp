@@ -5,6 +5,7 @@
 #include "jit2onnx/errors.h"
 #include "passes/cleanup/liveness.h"
 #include "symbolic/build/control.h"
+#include "symbolic/build/quantize.h"
 #include "symbolic/build/sequences.h"
 #include "symbolic/core/op.h"
 
@@ -53,7 +54,11 @@ void flatten(const Value& value, const std::string& name, Memory& memory,
     const Tensor x = value.as<Tensor>() != nullptr ? value.tensor() : value.scalar().tensor();
     require(!isComplex(x.dtype()),
             "the model returns a complex tensor; return torch.view_as_real of it");
-    ports.push_back({name, x});
+    if (isQuantized(x.dtype())) {
+      memory.findings().warn(
+          "the model returns a quantized tensor, which is exported as its dequantize()");
+    }
+    ports.push_back({name, isQuantized(x.dtype()) ? dequantize(x) : x});
   }
 }
 

@@ -8,6 +8,7 @@
 #include "symbolic/build/shapes.h"
 #include "symbolic/build/sizes.h"
 #include "symbolic/core/op.h"
+#include "symbolic/core/quantized.h"
 
 namespace jit2onnx {
 namespace {
@@ -186,7 +187,9 @@ class Assembler {
 
  private:
   Tensor part(const TensorType& type, const std::string& label) {
-    return makePart_(type, cell, label);
+    return withQuantizedTogether(type, [&](const TensorType& own, const char* suffix) {
+      return makePart_(own, cell, label + suffix);
+    });
   }
 
   std::vector<Link> unknownLinks(const Pattern& pattern) {
@@ -390,7 +393,7 @@ Tensors Join::takeApart(const Values& values) {
     const Value content = memory_.read(*cell);
     parts.add(contents_.at(cell), &content, false);
   }
-  return parts.parts;
+  return withQuantizedApart(parts.parts);
 }
 
 Values Join::putTogether(const MakePart& makePart) {

@@ -57,13 +57,17 @@ bool isProvablyReal(const Complex& z) {
   return isFilledWith(expansion != nullptr ? expansion->inputs[0] : z.im, 0);
 }
 
-bool movesComplex(std::string_view type, const Tensors& inputs) {
+bool onlyMovesElements(std::string_view type) {
   static const std::set<std::string_view> kTypes = {
       "Concat",   "Expand",  "Flatten",   "Gather",          "GatherElements", "GatherND",
       "Identity", "Reshape", "Scatter",   "ScatterElements", "ScatterND",      "Slice",
       "Split",    "Squeeze", "Transpose", "Unsqueeze",       "Where"};
+  return kTypes.contains(type);
+}
+
+bool movesComplex(std::string_view type, const Tensors& inputs) {
   return std::ranges::any_of(inputs, [](Tensor x) { return x && isComplex(x.dtype()); }) &&
-         kTypes.contains(type);
+         onlyMovesElements(type);
 }
 
 Tensors onEachPart(const Tensors& inputs, const std::function<Tensors(Tensors)>& emit) {

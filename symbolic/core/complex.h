@@ -25,8 +25,9 @@ DType partType(DType dtype);
 /// `cast`, where either dtype is complex.
 Tensor castComplex(Tensor x, DType dtype);
 
-/// Whether this ONNX node only moves the elements of complex inputs, as a write through a view
-/// does.
+/// Whether this ONNX operator only moves elements, as those of a write through a view do.
+bool onlyMovesElements(std::string_view type);
+/// Whether it is one of those, with complex inputs.
 bool movesComplex(std::string_view type, const Tensors& inputs);
 /// The outputs of such a node. `emit` emits it for the inputs' real parts, then for the imaginary.
 Tensors onEachPart(const Tensors& inputs, const std::function<Tensors(Tensors)>& emit);

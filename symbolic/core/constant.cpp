@@ -1,11 +1,13 @@
 #include "symbolic/core/constant.h"
 
 #include <ATen/ops/empty.h>
+#include <ATen/ops/quantize_per_tensor.h>
 
 #include <cstring>
 
 #include "symbolic/core/builder.h"
 #include "symbolic/core/constant_data.h"
+#include "symbolic/core/quantized.h"
 #include "symbolic/core/refusal.h"
 
 namespace jit2onnx {
@@ -28,6 +30,9 @@ Tensor fromValues(std::span<const T> values, bool zeroDimensional, DType dtype) 
     const at::Tensor exact = at::empty(zeroDimensional ? Ints() : Ints{std::ssize(values)},
                                        c10::CppTypeToScalarType<T>::value);
     std::ranges::copy(values, exact.mutable_data_ptr<T>());
+    if (isQuantized(dtype)) {  // A stand-in, on a path that brings no tensor out of a branch.
+      return {constant(at::quantize_per_tensor(exact.to(at::kFloat), 1, 0, toTorch(dtype)))};
+    }
     return {constant(exact.to(toTorch(dtype)))};
   })[0];
 }
@@ -52,7 +57,11 @@ Tensor constant(const at::Tensor& value, const std::string& weightName) {
     return {builder().addConstant(dtype, value.sizes().vec(),
                                   std::make_shared<Constant>(std::move(content)))};
   };
-  if (!weightName.empty() || std::cmp_greater(value.nbytes(), kSmallConstantBytes)) return add()[0];
+  // Equal bytes do not make quantized tensors equal.
+  if (!weightName.empty() || std::cmp_greater(value.nbytes(), kSmallConstantBytes) ||
+      value.is_quantized()) {
+    return add()[0];
+  }
 
   std::string key = wrapped ? "number" : "constant";
   appendKey(key, dtype);
@@ -72,6 +81,7 @@ Tensor constant(const std::vector<double>& values, DType dtype) {
 
 at::Tensor knownValue(Tensor x) {
   require(x.isConstant(), "it needs the content of a tensor that is known only at run time");
+  require(!isQuantized(x.dtype()), "it does not take a quantized tensor; dequantize() it first");
   return x.info().constant->compute();
 }
 

@@ -4,12 +4,23 @@
 #include <array>
 #include <ostream>
 
+#include "symbolic/core/quantized.h"
 #include "symbolic/core/refusal.h"
 
 namespace jit2onnx {
 namespace {
 
-enum class Kind : uint8_t { Bool, Unsigned, Signed, Floating, Complex };
+enum class Kind : uint8_t { Bool, Unsigned, Signed, Floating, Complex, Quantized };
+
+// Numbered as c10::ScalarType. Rules have no need to name them, and know them by `isQuantized`.
+constexpr DType kQInt8{12};
+constexpr DType kQUInt8{13};
+constexpr DType kQInt32{14};
+
+constexpr auto kIntegerTypes = std::to_array<std::pair<DType, DType>>(
+    {{kQInt8, DType::Int8}, {kQUInt8, DType::UInt8}, {kQInt32, DType::Int32}});
+
+constexpr int kNoOnnxCode = -1;
 
 struct Facts {
   DType dtype;
@@ -36,6 +47,9 @@ constexpr auto kFacts = std::to_array<Facts>({
     {DType::UInt64, Kind::Unsigned, 8, 64, 13, {"uint64"}},
     {DType::Complex64, Kind::Complex, 8, 24, 14, {"complex64", "cfloat"}},
     {DType::Complex128, Kind::Complex, 16, 53, 15, {"complex128", "cdouble"}},
+    {kQUInt8, Kind::Quantized, 1, 8, kNoOnnxCode, {"quint8"}},
+    {kQInt8, Kind::Quantized, 1, 7, kNoOnnxCode, {"qint8"}},
+    {kQInt32, Kind::Quantized, 4, 31, kNoOnnxCode, {"qint32"}},
 });
 
 const Facts& facts(DType dtype) { return *std::ranges::find(kFacts, dtype, &Facts::dtype); }
@@ -51,8 +65,25 @@ bool isUnsigned(DType dtype) { return facts(dtype).kind <= Kind::Unsigned; }
 bool isHalf(DType dtype) { return dtype == DType::Float16 || dtype == DType::BFloat16; }
 int byteSize(DType dtype) { return facts(dtype).bytes; }
 
+bool isQuantized(DType dtype) { return dtype >= kQInt8 && dtype <= kQInt32; }
+
+DType integerType(DType quantized) {
+  for (const auto& [whole, integer] : kIntegerTypes) {
+    if (whole == quantized) return integer;
+  }
+  refuse(quantized, " is not a quantized dtype");
+}
+
+DType quantizedType(DType integer) {
+  for (const auto& [whole, part] : kIntegerTypes) {
+    if (part == integer) return whole;
+  }
+  refuse("no quantized dtype is made of ", integer);
+}
+
 bool represents(DType wide, DType narrow) {
   if (wide == narrow) return true;
+  if (isQuantized(wide) || isQuantized(narrow)) return false;
   if (narrow == DType::BFloat16 && wide == DType::Float16) return false;  // Too little range.
   return facts(wide).kind >= facts(narrow).kind && facts(wide).digits >= facts(narrow).digits;
 }
@@ -76,7 +107,7 @@ DType fromTorchCode(int64_t code) {
   for (const Facts& row : kFacts) {
     if (static_cast<int64_t>(row.dtype) == code) return row.dtype;
   }
-  refuse("PyTorch's dtype number ", code, " (a quantized or narrow type) is not supported");
+  refuse("PyTorch's dtype number ", code, " (a narrow type) is not supported");
 }
 
 DType fromOnnxCode(int64_t code) {
@@ -86,6 +117,9 @@ DType fromOnnxCode(int64_t code) {
   refuse("ONNX's element type number ", code, " is not supported");
 }
 
-int onnxCode(DType dtype) { return facts(dtype).onnxCode; }
+int onnxCode(DType dtype) {
+  require(!isQuantized(dtype), "ONNX has no dtype for a ", dtype, " tensor; dequantize() it first");
+  return facts(dtype).onnxCode;
+}
 
 }  // namespace jit2onnx

@@ -66,6 +66,15 @@ at::Tensor divided(const Values& in, const Folding& /*how*/) {
   return in[0].is_floating_point() ? in[0].div(in[1]) : in[0].div(in[1], "trunc");
 }
 
+/// Multiplies by the inverse of the scale, as PyTorch does, so that ties fall the same way.
+at::Tensor quantized(const Values& in, const Folding& how) {
+  Ints shape(in[0].dim(), 1);
+  if (in[1].dim() > 0) shape.at(how.axis()) = -1;
+  const at::Tensor steps = in[0].mul(in[1].reciprocal().reshape(shape)).round();
+  const int lowest = how.dtype == at::kByte ? 0 : -128;
+  return steps.add(in[2].reshape(shape)).clamp(lowest, lowest + 255).to(how.dtype);
+}
+
 Evaluator evaluatorOf(const std::string& type) {
   using In = const Values&;
   using How = const Folding&;
@@ -75,6 +84,7 @@ Evaluator evaluatorOf(const std::string& type) {
       {"And", [](In in, How) { return in[0].logical_and(in[1]); }},
       {"Cast", [](In in, How how) { return in[0].to(how.dtype); }},
       {"Ceil", [](In in, How) { return in[0].ceil(); }},
+      {"Clip", [](In in, How) { return in[0].clamp(in[1], in[2]); }},
       {"Concat", [](In in, How how) { return at::cat(in, how.axis()); }},
       {"Div", divided},
       {"Equal", [](In in, How) { return in[0].eq(in[1]); }},
@@ -94,7 +104,9 @@ Evaluator evaluatorOf(const std::string& type) {
       {"Neg", [](In in, How) { return in[0].neg(); }},
       {"Not", [](In in, How) { return in[0].logical_not(); }},
       {"Or", [](In in, How) { return in[0].logical_or(in[1]); }},
+      {"QuantizeLinear", quantized},
       {"Reshape", reshaped},
+      {"Round", [](In in, How) { return in[0].round(); }},
       {"Slice", sliced},
       {"Split",
        [](In in, How how) {
@@ -117,6 +129,9 @@ bool canFold(const Node& node, Tensor output) {
   if (!std::ranges::all_of(node.inputs, isKnown)) return false;
   if (!output.hasRank() || !allKnown(output.shape())) return false;
   if ((node.type == "Max" || node.type == "Min") && node.inputs.size() != 2) return false;
+  if ((node.type == "Clip" || node.type == "QuantizeLinear") && node.inputs.size() != 3) {
+    return false;
+  }
   // ATen has almost no kernels for the wide unsigned types.
   const auto isWideUnsigned = [](Tensor x) {
     return isUnsigned(x.dtype()) && byteSize(x.dtype()) > 1;

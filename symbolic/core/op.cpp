@@ -10,6 +10,7 @@
 #include "symbolic/core/kernel_dtypes.h"
 #include "symbolic/core/node_key.h"
 #include "symbolic/core/onnx_schema.h"
+#include "symbolic/core/quantized.h"
 #include "symbolic/core/refusal.h"
 
 namespace jit2onnx {
@@ -158,6 +159,11 @@ Tensors multiOp(std::string_view type, Tensors inputs, Attributes attributes, si
   if (movesComplex(type, inputs)) {
     return onEachPart(inputs, [&](Tensors parts) {
       return multiOp(type, std::move(parts), attributes, outputs, dims);
+    });
+  }
+  if (movesQuantized(type, inputs)) {
+    return onIntegers(inputs, [&](Tensors integers) {
+      return multiOp(type, std::move(integers), attributes, outputs, dims);
     });
   }
   // ONNX Runtime rewrites y * (1 / x) to y / x, even for integers.

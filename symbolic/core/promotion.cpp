@@ -7,6 +7,7 @@
 #include "symbolic/core/constant.h"
 #include "symbolic/core/constant_data.h"
 #include "symbolic/core/op.h"
+#include "symbolic/core/quantized.h"
 #include "symbolic/core/refusal.h"
 
 namespace jit2onnx {
@@ -71,6 +72,7 @@ Tensor asTensor(const Value& operand, DType dtype) {
 
 Value applyRule(const Rule& rule, Call& call) {
   needOpset(rule.lowestOpset, "it");
+  if (involvesQuantized(call)) return applyToQuantized(rule, call);
   if (involvesComplex(call)) return applyToComplex(rule, call);
   std::vector<size_t> positions;
   Values operands;

@@ -1,0 +1,182 @@
+#include "symbolic/build/quantize.h"
+
+#include <algorithm>
+
+#include "symbolic/build/arithmetic.h"
+#include "symbolic/build/reduce.h"
+#include "symbolic/build/shapes.h"
+#include "symbolic/core/builder.h"
+#include "symbolic/core/constant.h"
+#include "symbolic/core/op.h"
+#include "symbolic/core/promotion.h"
+#include "symbolic/core/quantized_constants.h"
+#include "symbolic/core/refusal.h"
+
+namespace jit2onnx {
+namespace {
+
+bool targetsOnnxRuntime() { return builder().settings().onnxRuntimeKernelsOnly; }
+
+/// A scale or a zero point, ready to broadcast against `x`.
+Tensor beside(Tensor x, Tensor parameter, const Quantization& how) {
+  const Tensor narrow = cast(parameter, DType::Float32);
+  return how.isPerChannel() ? alongAxis(narrow, how.axis, x.rank()) : narrow;
+}
+
+Tensor linearOperator(const char* type, Tensor x, const Quantization& how) {
+  needOpset(10, "quantization");
+  Attributes attributes;
+  if (how.isPerChannel()) {
+    needOpset(13, "per-channel quantization");
+    attributes.emplace_back("axis", how.axis);
+  }
+  const Tensor zeroPoint =
+      how.integers == DType::Int32 ? Tensor() : cast(how.zeroPoint, how.integers);
+  return op(type, {x, cast(how.scale, DType::Float32), zeroPoint}, attributes);
+}
+
+bool isAlways(Tensor zeroPoint, int64_t value) {
+  return zeroPoint.isConstant() &&
+         std::ranges::all_of(knownIntegers(zeroPoint), [&](int64_t each) { return each == value; });
+}
+
+bool isWeight(Tensor integers) {
+  return integers.isConstant() && integers.rank() > 1 && byteSize(integers.dtype()) == 1;
+}
+
+/// ONNX Runtime fuses per-channel weights into QLinearConv, which then fails unless their zero
+/// points are equal. So the differences between them are added afterwards.
+Tensor dequantizeUneven(Tensor integers, const Quantization& how) {
+  Quantization even = how;
+  even.zeroPoint = fullLike(how.zeroPoint, knownIntegers(how.zeroPoint)[0], DType::Int64);
+  const Tensor offsets = cast(even.zeroPoint - how.zeroPoint, DType::Float64) * how.scale;
+  return linearOperator("DequantizeLinear", integers, even) + beside(integers, offsets, how);
+}
+
+}  // namespace
+
+Tensor unboundedIntegers(Tensor x, const Quantization& how) {
+  const Tensor steps = cast(x, DType::Float32) * (1 / beside(x, how.scale, how));
+  const Tensor zeroPoint = beside(x, how.zeroPoint, how);
+  return isFloating(how.zeroPoint.dtype()) ? round(steps + zeroPoint) : round(steps) + zeroPoint;
+}
+
+Tensor realValues(Tensor integers, const Quantization& how) {
+  return (cast(integers, DType::Float32) - beside(integers, how.zeroPoint, how)) *
+         beside(integers, how.scale, how);
+}
+
+Tensor quantize(Tensor x, const Quantization& how) {
+  x = cast(x, DType::Float32);
+  if (how.integers == DType::Int32 || isFloating(how.zeroPoint.dtype())) {
+    const auto wide = [](Tensor value) { return cast(value, DType::Float64); };
+    const Tensor above = maximum(wide(unboundedIntegers(x, how)), wide(lowestValue(how.integers)));
+    return quantizedTensor(cast(minimum(above, wide(highestValue(how.integers))), how.integers),
+                           how);
+  }
+  const Node* earlier = producerIf(x, "DequantizeLinear");
+  if (earlier != nullptr && earlier->inputs.size() == 3 && earlier->inputs[1].rank() == 0) {
+    const Tensors& from = earlier->inputs;
+    if (from[1].is(cast(how.scale, DType::Float32)) &&
+        from[2].is(cast(how.zeroPoint, how.integers))) {
+      return quantizedTensor(from[0], how);
+    }
+    // ONNX Runtime merges two quantizations in a row into one, with a scale of its own.
+    if (targetsOnnxRuntime())
+      x = realValues(from[0], {from[0].dtype(), from[1], cast(from[2], DType::Float32)});
+  }
+  return quantizedTensor(linearOperator("QuantizeLinear", x, how), how);
+}
+
+Tensor dequantize(Tensor quantized) {
+  quantized = safeFromSaturation(quantized);
+  const Tensor integers = integersOf(quantized);
+  const Quantization how = quantizationOf(quantized);
+  if (isFloating(how.zeroPoint.dtype()) ||
+      (how.integers == DType::Int32 && !isAlways(how.zeroPoint, 0))) {
+    return realValues(integers, how);
+  }
+  if (targetsOnnxRuntime() && isWeight(integers) && integers.numel() != 0 &&
+      how.zeroPoint.isConstant() && !isAlways(how.zeroPoint, knownIntegers(how.zeroPoint)[0])) {
+    return dequantizeUneven(integers, how);
+  }
+  return linearOperator("DequantizeLinear", integers, how);
+}
+
+Tensor quantizeRectified(Tensor x, const Quantization& how) {
+  const bool isImplied = isAlways(how.zeroPoint, knownIntegers(lowestValue(how.integers))[0]);
+  return quantize(isImplied ? x : op("Relu", {x}), how);
+}
+
+Quantization dynamicQuantization(Tensor x, DType integers, bool reduceRange) {
+  constexpr double kSmallestScale = 6.1e-5F;
+  constexpr double kScaleOfNothing = 0.1;
+  require(byteSize(integers) == 1, "only quint8 and qint8 can be chosen at run time");
+  const int64_t lowest = knownIntegers(lowestValue(integers))[0] / (reduceRange ? 2 : 1);
+  const int64_t highest = knownIntegers(highestValue(integers))[0] / (reduceRange ? 2 : 1);
+  const auto extreme = [&](const char* type) {
+    return cast(reduce(type, x, allAxes(x), false), DType::Float64);
+  };
+  const Tensor low = minimum(extreme("ReduceMin"), 0);
+  const Tensor exact = (maximum(extreme("ReduceMax"), 0) - low) / (highest - lowest);
+  // PyTorch's test is whether the inverse of the scale overflows a float32.
+  const Tensor isUsable = exact > 1.0 / std::numeric_limits<float>::max();
+  const Tensor zeroPoint =
+      where(isUsable, round(lowest - (low / exact)), lowest == 0 ? lowest : highest);
+  return {integers, where(isUsable, maximum(exact, kSmallestScale), kScaleOfNothing),
+          cast(zeroPoint, DType::Int64)};
+}
+
+Tensor safeFromSaturation(Tensor weight) {
+  const Tensor integers = integersOf(weight);
+  if (!targetsOnnxRuntime() || integers.dtype() != DType::Int8 || !isWeight(integers))
+    return weight;
+  const Quantization how = quantizationOf(weight);
+  return quantizedTensor(shiftedToUnsigned(integers),
+                         {DType::UInt8, how.scale, how.zeroPoint + 128, how.axis});
+}
+
+Rule& addQuantized(Registry& rules, const std::string& name, Symbolic symbolic) {
+  return rules.add(name, TakesQuantized{std::move(symbolic)}).since(10);
+}
+
+Quantization requestedQuantization(Call& call, Tensor input) {
+  const Quantization like = perTensorQuantizationOf(input);
+  if (call.has("out")) return quantizationOf(call.tensor("out"));
+  const auto firstOf = [&](std::initializer_list<const char*> names, Tensor otherwise) {
+    for (const char* name : names) {
+      if (call.has(name)) return call.scalar(name).tensor(otherwise.dtype());
+    }
+    return otherwise;
+  };
+  // `quantized::elu` has both an `output_scale` and a `scale`.
+  return {like.integers, firstOf({"output_scale", "Y_scale_i", "scale"}, like.scale),
+          firstOf({"output_zero_point", "Y_zero_point_i", "zero_point"}, like.zeroPoint)};
+}
+
+Value floatOperator(const std::string& name,
+                    const std::vector<std::pair<std::string, Value>>& arguments) {
+  Signature signature = {name, "", {}};
+  Values values;
+  for (const auto& [argument, value] : arguments) {
+    signature.arguments.push_back(argument);
+    values.push_back(value);
+  }
+  const Rule* rule = builtInRules().find(name, "", false, opset());
+  require(rule != nullptr, "it needs ", name, ", which is not supported");
+  Call call(signature, std::move(values));
+  return applyRule(*rule, call);
+}
+
+Value mapTensors(const Value& value, const std::function<Tensor(Tensor)>& convert) {
+  if (const auto* tensor = value.as<Tensor>()) return convert(*tensor);
+  const auto* sequence = value.as<Sequence>();
+  require(sequence == nullptr || !sequence->data.isSequence(),
+          "a list of quantized tensors must have a length that is known at export time");
+  if (value.items() == nullptr) return value;
+  Values items;
+  for (const Value& item : *value.items()) items.push_back(mapTensors(item, convert));
+  return {value.group(), std::move(items)};
+}
+
+}  // namespace jit2onnx
