@@ -82,11 +82,14 @@ Value convolutionOf(const c10::IValue& object, const Names& names) {
 
 Value tableOf(const c10::IValue& object, const Names& names) {
   const at::Tensor weight = ask(object, "unpack").toTensor();
+  const int64_t bits = ask(object, "bit_rate").toInt();
   const at::Tensor scales = weight.q_per_channel_scales().to(at::kFloat);
   const at::Tensor offsets = weight.q_per_channel_zero_points().mul(scales).neg();
+  // PyTorch computes with these two rounded, though it gives them back as they were.
+  const at::ScalarType stored = bits == 8 ? at::kFloat : at::kHalf;
   return PackedTable{constant(weight.int_repr().reshape({weight.size(0), -1}), names.of("weight")),
-                     constant(scales, names.of("weight_scale")),
-                     constant(offsets, names.of("weight_offset")), ask(object, "bit_rate").toInt()}
+                     constant(scales.to(stored), names.of("weight_scale")),
+                     constant(offsets.to(stored), names.of("weight_offset")), bits}
       .toValue();
 }
 

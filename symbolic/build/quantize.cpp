@@ -3,19 +3,17 @@
 #include <algorithm>
 
 #include "symbolic/build/arithmetic.h"
+#include "symbolic/build/integer_fusion.h"
 #include "symbolic/build/reduce.h"
 #include "symbolic/build/shapes.h"
-#include "symbolic/core/builder.h"
 #include "symbolic/core/constant.h"
+#include "symbolic/core/graph.h"
 #include "symbolic/core/op.h"
 #include "symbolic/core/promotion.h"
-#include "symbolic/core/quantized_constants.h"
 #include "symbolic/core/refusal.h"
 
 namespace jit2onnx {
 namespace {
-
-bool targetsOnnxRuntime() { return builder().settings().onnxRuntimeKernelsOnly; }
 
 /// A scale or a zero point, ready to broadcast against `x`.
 Tensor beside(Tensor x, Tensor parameter, const Quantization& how) {
@@ -40,12 +38,7 @@ bool isAlways(Tensor zeroPoint, int64_t value) {
          std::ranges::all_of(knownIntegers(zeroPoint), [&](int64_t each) { return each == value; });
 }
 
-bool isWeight(Tensor integers) {
-  return integers.isConstant() && integers.rank() > 1 && byteSize(integers.dtype()) == 1;
-}
-
-/// ONNX Runtime fuses per-channel weights into QLinearConv, which then fails unless their zero
-/// points are equal. So the differences between them are added afterwards.
+/// With one zero point for all channels. The differences are added afterwards.
 Tensor dequantizeUneven(Tensor integers, const Quantization& how) {
   Quantization even = how;
   even.zeroPoint = fullLike(how.zeroPoint, knownIntegers(how.zeroPoint)[0], DType::Int64);
@@ -75,17 +68,10 @@ Tensor quantize(Tensor x, const Quantization& how) {
                            how);
   }
   const Node* earlier = producerIf(x, "DequantizeLinear");
-  if (earlier != nullptr && earlier->inputs.size() == 3 && earlier->inputs[1].rank() == 0) {
-    const Tensors& from = earlier->inputs;
-    if (from[1].is(cast(how.scale, DType::Float32)) &&
-        from[2].is(cast(how.zeroPoint, how.integers))) {
-      return quantizedTensor(from[0], how);
-    }
-    // ONNX Runtime merges two quantizations in a row into one, with a scale of its own.
-    if (targetsOnnxRuntime())
-      x = realValues(from[0], {from[0].dtype(), from[1], cast(from[2], DType::Float32)});
+  if (earlier != nullptr && !how.isPerChannel() && undoes(how, *earlier)) {
+    return quantizedTensor(earlier->inputs[0], how);
   }
-  return quantizedTensor(linearOperator("QuantizeLinear", x, how), how);
+  return quantizedTensor(linearOperator("QuantizeLinear", apartFromFusion(x, how), how), how);
 }
 
 Tensor dequantize(Tensor quantized) {
@@ -96,11 +82,8 @@ Tensor dequantize(Tensor quantized) {
       (how.integers == DType::Int32 && !isAlways(how.zeroPoint, 0))) {
     return realValues(integers, how);
   }
-  if (targetsOnnxRuntime() && isWeight(integers) && integers.numel() != 0 &&
-      how.zeroPoint.isConstant() && !isAlways(how.zeroPoint, knownIntegers(how.zeroPoint)[0])) {
-    return dequantizeUneven(integers, how);
-  }
-  return linearOperator("DequantizeLinear", integers, how);
+  return isUnevenWeight(quantized) ? dequantizeUneven(integers, how)
+                                   : linearOperator("DequantizeLinear", integers, how);
 }
 
 Tensor quantizeRectified(Tensor x, const Quantization& how) {
@@ -125,15 +108,6 @@ Quantization dynamicQuantization(Tensor x, DType integers, bool reduceRange) {
       where(isUsable, round(lowest - (low / exact)), lowest == 0 ? lowest : highest);
   return {integers, where(isUsable, maximum(exact, kSmallestScale), kScaleOfNothing),
           cast(zeroPoint, DType::Int64)};
-}
-
-Tensor safeFromSaturation(Tensor weight) {
-  const Tensor integers = integersOf(weight);
-  if (!targetsOnnxRuntime() || integers.dtype() != DType::Int8 || !isWeight(integers))
-    return weight;
-  const Quantization how = quantizationOf(weight);
-  return quantizedTensor(shiftedToUnsigned(integers),
-                         {DType::UInt8, how.scale, how.zeroPoint + 128, how.axis});
 }
 
 Rule& addQuantized(Registry& rules, const std::string& name, Symbolic symbolic) {

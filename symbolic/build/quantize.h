@@ -21,10 +21,6 @@ Tensor realValues(Tensor integers, const Quantization& how);
 /// use only 7 bits.
 Quantization dynamicQuantization(Tensor x, DType integers, bool reduceRange);
 
-/// The same values, in a form that ONNX Runtime can multiply by any uint8. On x86 processors
-/// without VNNI, its products of uint8 and int8 saturate at 16 bits.
-Tensor safeFromSaturation(Tensor weight);
-
 /// Registers an operator that takes or makes quantized tensors.
 Rule& addQuantized(Registry& rules, const std::string& name, Symbolic symbolic);
 /// What the call's last arguments ask its result to be, with the integers of `input`.

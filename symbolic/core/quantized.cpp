@@ -18,8 +18,8 @@ Tensors partsOfQuantized(Tensor x) {
   if (x.isConstant()) return partsOfQuantizedConstant(x);
   const Node* node = producerIf(x, kQuantizedNode);
   require(node != nullptr,
-          "the content of this quantized tensor depends on whether an earlier operator wrote to "
-          "it; give that operator a clone() of it");
+          "an earlier operator may have overwritten this quantized tensor; give that operator a "
+          "clone() of it");
   return node->inputs;
 }
 

@@ -79,7 +79,7 @@ std::pair<Tensor, Tensor> scalesAndZeroPointsFor(const Observation& seen) {
   at::Tensor scales = at::ones(lowest.sizes(), at::kFloat);
   at::Tensor zeroPoints = at::zeros(lowest.sizes(), at::kInt);
   try {
-    at::fused_moving_avg_obs_fake_quant(at::zeros(lowest.sizes(), at::kFloat),
+    at::fused_moving_avg_obs_fake_quant(at::zeros({lowest.numel(), 1}, at::kFloat),
                                         /*observer_on=*/at::zeros({1}, at::kLong),
                                         /*fake_quant_on=*/at::ones({1}, at::kLong), lowest, highest,
                                         scales, zeroPoints, /*averaging_const=*/0,

@@ -32,11 +32,12 @@ std::optional<Form> formOf(const std::string& name) {
        "tensor_split unbind unfold diagonal as_strided flip fliplr flipud roll repeat tile "
        "repeat_interleave index index_select gather channel_shuffle pixel_shuffle pixel_unshuffle",
        Form::OnIntegers},
-      {"relu relu6 hardtanh clamp clip threshold leaky_relu prelu gelu "
+      {"relu relu6 hardtanh clamp clip threshold leaky_relu gelu "
        "max_pool1d max_pool2d max_pool3d avg_pool1d avg_pool2d avg_pool3d adaptive_avg_pool1d "
        "adaptive_avg_pool2d adaptive_avg_pool3d _adaptive_avg_pool2d _adaptive_avg_pool3d "
        "upsample_nearest1d upsample_nearest2d upsample_nearest3d _upsample_nearest_exact1d "
        "_upsample_nearest_exact2d _upsample_nearest_exact3d upsample_bilinear2d "
+       "grid_sampler grid_sampler_2d "
        "pad constant_pad_nd reflection_pad1d reflection_pad2d "
        "cat concat concatenate stack hstack vstack mean std max min sort topk "
        "copy fill masked_fill index_put eq ne lt le gt ge item Float Int Bool",
@@ -103,12 +104,15 @@ Quantization resultQuantization(Form form, Tensor input) {
 
 Value onRealValues(const Rule& rule, Call& call, Form form) {
   const Tensor data = firstQuantized(call.arguments()[0]);
-  // Views of the target would keep the old scale, and read the new integers by it.
+  // The target would take the source's scale, and its other views would not.
   const Tensor source = call.has("src") ? firstQuantized(call.value("src")) : Tensor();
-  const bool rescales = form != Form::SameScale ||
-                        (data && source && !quantizationOf(source).sameAs(quantizationOf(data)));
-  require(!rescales || !call.name().ends_with('_'),
+  require(!data || !source || quantizationOf(source).sameAs(quantizationOf(data)),
           "it changes the scale of a tensor in place; use an out-of-place operator");
+  if (form != Form::SameScale && call.name().ends_with('_')) {
+    // Likewise. The target becomes a view at the new scale, of storage that nothing else can read.
+    call.write("self", unreadableLike(data));
+    call.aliases(Aliasing::View);
+  }
   return mapTensors(runOpened(rule, call, dequantize), [&](Tensor y) {
     if (!isFloating(y.dtype())) return y;  // Indices, or the result of a comparison.
     require(static_cast<bool>(data), "it mixes quantized tensors with others");

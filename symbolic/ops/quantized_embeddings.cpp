@@ -20,6 +20,13 @@ PackedTable tableInRows(Tensor matrix, int64_t bits) {
           numbersInRows(matrix, width + size, dtype), bits};
 }
 
+PackedTable packedTable(Call& call, int64_t bits) {
+  const PackedTable table = PackedTable::from(call.value("weight"));
+  require(table.bits == bits, "it reads ", bits, "-bit numbers from a table of ", table.bits,
+          "-bit ones; trace the model, as scripting picks the wrong operator");
+  return table;
+}
+
 Tensor bagSums(Call& call, const PackedTable& table) {
   // PyTorch's quantized bags add up, whatever the mode.
   call.ignore({"scale_grad_by_freq", "mode"});
@@ -44,16 +51,14 @@ Tensor bagSums(Call& call, const PackedTable& table) {
 }  // namespace
 
 void addQuantizedEmbeddings(Registry& rules) {
-  for (const char* width : {"byte", "4bit"}) {
+  for (const auto& [width, bits] : {std::pair("byte", 8), {"4bit", 4}}) {
     rules
         .add(message("quantized::embedding_", width),
-             [](Call& call) {
-               return PackedTable::from(call.value("weight")).rows(call.tensor("indices"));
-             })
+             [bits](Call& call) { return packedTable(call, bits).rows(call.tensor("indices")); })
         .contiguous();
     rules
         .add(message("quantized::embedding_bag_", width),
-             [](Call& call) { return bagSums(call, PackedTable::from(call.value("weight"))); })
+             [bits](Call& call) { return bagSums(call, packedTable(call, bits)); })
         .contiguous();
   }
   for (const auto& [width, bits] : {std::pair("byte", 8), {"4bit", 4}, {"2bit", 2}}) {

@@ -1,5 +1,6 @@
 // Linear layers and convolutions with quantized weights, static and dynamic.
 
+#include "symbolic/build/integer_fusion.h"
 #include "symbolic/build/packed.h"
 #include "symbolic/build/quantize.h"
 #include "symbolic/core/quantized_constants.h"
@@ -21,22 +22,11 @@ Tensor finished(Call& call, Fused fused, Tensor y, const Quantization& how) {
 /// The bias as integer kernels take it: int32, in steps of the input's scale times the weight's.
 /// PyTorch keeps it in floats, so this is empty where such steps would overflow or be too coarse.
 Tensor integerBias(const PackedLayer& layer, Tensor x, const Quantization& output) {
-  constexpr double kLargest = 1 << 30;  // Leaves room for the sum of products.
   const Tensor scale = cast(perTensorQuantizationOf(x).scale, DType::Float32) *
                        cast(quantizationOf(layer.weight).scale, DType::Float32);
-  if (!layer.bias || !layer.bias.isConstant() || !scale.isConstant() ||
-      !output.scale.isConstant() || (scale.rank() > 0 && scale.shape() != layer.bias.shape())) {
-    return {};
-  }
-  const Tensor steps = layer.bias / scale;
-  const auto fits = [](double count) { return std::abs(count) < kLargest; };
-  const auto isFine = [limit = knownReals(output.scale)[0]](double step) { return step <= limit; };
-  if (!std::ranges::all_of(knownReals(steps), fits) ||
-      !std::ranges::all_of(knownReals(scale), isFine)) {
-    return {};
-  }
+  if (!layer.bias || !suitsIntegerBias(layer.bias, scale, output.scale)) return {};
   return dequantize(quantizedTensor(
-      cast(round(steps), DType::Int32),
+      cast(round(layer.bias / scale), DType::Int32),
       {DType::Int32, cast(scale, DType::Float64), fullLike(scale, 0, DType::Int64)}));
 }
 

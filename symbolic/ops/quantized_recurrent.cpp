@@ -9,10 +9,10 @@
 namespace jit2onnx {
 namespace {
 
-Direction mapsOf(const Value& input, const Value& hidden, bool reduceRange) {
-  const auto mapOf = [=](const Value& packed) {
-    return [layer = PackedLayer::from(packed), reduceRange](Tensor x) {
-      return layer.dynamicLinear(x, reduceRange);
+Direction mapsOf(const Value& input, const Value& hidden) {
+  const auto mapOf = [](const Value& packed) {
+    return [layer = PackedLayer::from(packed)](Tensor x) {
+      return layer.dynamicLinear(x, /*reduceRange=*/true);
     };
   };
   return {mapOf(input), mapOf(hidden)};
@@ -21,7 +21,7 @@ Direction mapsOf(const Value& input, const Value& hidden, bool reduceRange) {
 Symbolic cellRule(RecurrentCell cell) {
   return [=](Call& call) {
     call.ignore({"b_ih", "b_hh", "bias_ih", "bias_hh"});  // PyTorch uses the packed ones.
-    return applyCell(call, cell, mapsOf(call.value("w_ih"), call.value("w_hh"), false));
+    return applyCell(call, cell, mapsOf(call.value("w_ih"), call.value("w_hh")));
   };
 }
 
@@ -32,7 +32,7 @@ Symbolic layersRule(RecurrentCell cell) {
     for (const Value& packed : call.value("params").elements()) {
       require(packed.is(Value::Group::Tuple),
               "its weights are packed in a form that is not supported");
-      all.push_back(mapsOf(packed.items()->at(0), packed.items()->at(1), true));
+      all.push_back(mapsOf(packed.items()->at(0), packed.items()->at(1)));
     }
     return applyLayers(call, cell, [&](const LayerInput& in, int64_t first, int64_t count) {
       require(first + count <= std::ssize(all), "it has weights for too few layers");

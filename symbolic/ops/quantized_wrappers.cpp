@@ -19,15 +19,13 @@ struct Wrapper {
   bool relu = false;
 };
 
-Tensor realIfQuantized(Tensor x) { return isQuantized(x.dtype()) ? dequantize(x) : x; }
-
 Tensor applyWrapper(const Wrapper& wrapper, Call& call) {
   const Tensor x = call.value(0).tensor();
   const Tensor real = dequantize(x);
   // Norms call their first argument `input`.
   std::vector<std::pair<std::string, Value>> arguments = {{"self", real}, {"input", real}};
   for (const std::string& name : wrapper.passed) {
-    arguments.emplace_back(name, mapTensors(call.value(name), realIfQuantized));
+    arguments.emplace_back(name, call.value(name));
   }
   for (const auto& [floatName, name] : wrapper.renamed) {
     arguments.emplace_back(floatName, call.value(name));
@@ -52,6 +50,18 @@ Tensor relu6(Call& call) {
     call.aliases(Aliasing::Self);
   }
   return y;
+}
+
+/// PyTorch quantizes the slope above zero as it does the weight, so that slope need not be 1.
+Tensor prelu(Call& call) {
+  const Tensor input = call.tensor("qx");
+  const Tensor weight = call.tensor("weight");
+  const Tensor x = dequantize(input);
+  const Tensor above =
+      dequantize(quantize(constant(1, DType::Float32), perTensorQuantizationOf(weight)));
+  const Tensor below =
+      floatOperator("aten::prelu", {{"self", x}, {"weight", dequantize(weight)}}).tensor();
+  return quantize(where(x > 0, x * above, below), requestedQuantization(call, input));
 }
 
 void addNormWrappers(Registry& rules) {
@@ -89,13 +99,13 @@ void addQuantizedWrappers(Registry& rules) {
   add("hardswish", {});
   add("sigmoid", {});
   add("leaky_relu", {"negative_slope"});
-  add("prelu", {"weight"});
   add("elu", {"alpha", "scale", "input_scale"});
   add("celu", {"alpha"});
   add("softmax", {"dim"});
   add("threshold", {"threshold", "value"});
   add("clamp", {"min", "max"});
   addQuantized(rules, "quantized::relu6", relu6);
+  addQuantized(rules, "quantized::prelu", prelu);
   for (const int spatial : {1, 2, 3}) {
     const std::string pool = message("max_pool", spatial, "d");
     const std::vector<std::string> window = {"kernel_size", "stride", "padding", "dilation",

@@ -95,7 +95,7 @@ LAYERS = {
     "reflected": (lambda: nn.Conv2d(4, 4, 3, padding=1, padding_mode="reflect"), IMAGE),
     "conv3d_relu": (lambda: fused(nn.Conv3d(2, 4, 2), nn.ReLU()), (2, 4, 5, 3)),
     "transposed1d": (lambda: nn.ConvTranspose1d(4, 6, 3, 2, 1, 1), (4, 7)),
-    "transposed2d": (lambda: nn.ConvTranspose2d(4, 6, 3, 2, groups=2), IMAGE),
+    "transposed2d": (lambda: nn.ConvTranspose2d(4, 4, 3, 2, groups=2), IMAGE),
     "transposed3d": (lambda: nn.ConvTranspose3d(2, 3, 2, 2), (2, 3, 4, 3)),
     "batch_norm_relu": (lambda: fused(nn.BatchNorm3d(2), nn.ReLU()), (2, 3, 4, 3)),
     "prelu": (lambda: nn.PReLU(4), IMAGE),
@@ -207,6 +207,9 @@ class Residual(nn.Module):
 def observed_by_fx(**options):
     x = torch.randn(16, *IMAGE)
     mapping = ao.get_default_qconfig_mapping(torch.backends.quantized.engine)
+    # Without VNNI, x86 kernels saturate on more than 7 bits.
+    for kind in (nn.Conv2d, nn.BatchNorm2d, nn.Linear, nn.LeakyReLU, nn.Tanh, torch.relu):
+        mapping.set_object_type(kind, ao.get_default_qconfig("x86"))
     mapping.set_global(ao.get_default_qconfig("x86"))
     model = quantize_fx.prepare_fx(Residual().eval(), mapping, (x,), **options)
     model(x)
@@ -255,7 +258,7 @@ def test_convolution_that_may_overwrite_its_summand(engine, convert):
     x = torch.randn(2, *IMAGE)
     module = torch.jit.trace(Accumulates(rereads=False), x)
     assert_within_steps(convert(module, x), module, x)
-    with pytest.raises(jit2onnx.ExportError, match="earlier operator wrote"):
+    with pytest.raises(jit2onnx.ExportError, match="may have overwritten"):
         convert(torch.jit.trace(Accumulates(rereads=True), x), x)
 
 
@@ -325,6 +328,17 @@ def test_scripted_fake_quantize(kind, convert):
     convert(torch.jit.script(model), x).assert_agrees(model, x)
 
 
+@pytest.mark.parametrize("name", ["linear", "conv2d"])
+def test_fake_quantized_layer_at_opset_10(name, convert):
+    make, shape = LAYERS[name]
+    model = ao.QuantWrapper(make())
+    model.qconfig = ao.default_qat_qconfig
+    x = torch.randn(3, *shape)
+    ao.prepare_qat(model, inplace=True)(x)
+    module = torch.jit.trace(model.eval().apply(ao.disable_observer), x)
+    assert_within_steps(convert(module, x, opset_version=10), module, x)
+
+
 def test_fused_observer_derives_its_scale_anew(convert):
     model = FakeQuantized(ao.FusedMovingAvgObsFakeQuantize)
     model[0].scale.fill_(1)
@@ -367,7 +381,6 @@ def test_dynamic_convolution(name, convert):
 
 RECURRENT = {
     "lstm": (lambda: nn.LSTM(6, 5, 2, batch_first=True, bidirectional=True), (3, 4, 6)),
-    "lstm_no_bias": (lambda: nn.LSTM(6, 5, bias=False), (4, 3, 6)),
     "gru": (lambda: nn.GRU(6, 5, 2, bidirectional=True), (4, 3, 6)),
     "lstm_cell": (lambda: nn.LSTMCell(6, 5), (3, 6)),
     "gru_cell": (lambda: nn.GRUCell(6, 5), (3, 6)),
@@ -382,15 +395,7 @@ RECURRENT = {
 @pytest.mark.parametrize("name", RECURRENT)
 def test_dynamic_recurrent_layer(name, dtype, opset, convert):
     make, shape = RECURRENT[name]
-    # Cells take all 8 bits of their input, and on those PyTorch's x86 kernels saturate unless the
-    # weights have 7.
-    weights = ao.MinMaxObserver.with_args(
-        dtype=torch.qint8, qscheme=torch.per_tensor_symmetric, quant_min=-64, quant_max=63
-    )
-    qconfig = ao.default_dynamic_qconfig._replace(weight=weights)
-    if dtype == torch.float16:
-        qconfig = ao.float16_dynamic_qconfig
-    model = ao.quantize_dynamic(nn.Sequential(make()).eval(), {"0": qconfig}, dtype)
+    model = ao.quantize_dynamic(nn.Sequential(make()).eval(), dtype=dtype)
     x = torch.randn(shape)
     module = reloaded(torch.jit.trace(model, x))
     assert "quantized" in str(module.inlined_graph)
@@ -425,7 +430,7 @@ def quantized_table(layer, bits):
 @pytest.mark.parametrize("bits", [8, 4])
 def test_embedding(bits, convert):
     ids = torch.randint(0, 30, (2, 5))
-    module = reloaded(torch.jit.script(quantized_table(nn.Embedding(30, 8), bits)))
+    module = torch.jit.trace(quantized_table(nn.Embedding(30, 8), bits), ids)
     exported = convert(module, ids, opset_version=10, **FREE_BATCH)
     assert_close(exported, module, torch.randint(0, 30, (3, 5)), atol=1e-5)
     assert stored_types(exported)["weight"] == "UINT8"

@@ -107,11 +107,13 @@ ROUNDED = {
     "adaptive_avg_pool": lambda q: F.adaptive_avg_pool2d(q, (3, 2)),
     "global_avg_pool": lambda q: F.adaptive_avg_pool2d(q[..., :5], 1),
     "bilinear": lambda q: F.interpolate(q, size=(9, 13), mode="bilinear"),
+    "grid_sample": lambda q: F.grid_sample(q, q.dequantize()[..., :2], align_corners=True),
     "mean": lambda q: q.mean(2),
     "std": lambda q: q.std(2),
     "cat": lambda q: torch.cat([q, other(q)], 1),
     "sigmoid": torch.sigmoid,
     "hardsigmoid": F.hardsigmoid,
+    "hardsigmoid_": lambda q: F.hardsigmoid(q, inplace=True),
     "tanh": torch.tanh,
     "gelu": F.gelu,
     "leaky_relu": lambda q: F.leaky_relu(q, 0.21),
@@ -130,6 +132,9 @@ ROUNDED = {
     "hardswish": lambda q: Q.hardswish(q, 0.0271, 20),
     "quantized_sigmoid": lambda q: Q.sigmoid(q, 0.011, 20),
     "quantized_leaky_relu": lambda q: Q.leaky_relu(q, 0.1, True, 0.0271, 40),
+    "prelu": lambda q: Q.prelu(
+        q, torch.quantize_per_tensor(CHANNELS / 9, 0.0023, 100, q.dtype), 0.0171, 60
+    ),
     "elu": lambda q: Q.elu(q, 0.0271, 60, 1.3),
     "celu": lambda q: Q.celu(q, 0.0271, 60, 1.3),
     "batch_norm": lambda q: Q.batch_norm2d_relu(
@@ -145,8 +150,8 @@ ROUNDED = {
 @pytest.mark.parametrize(("dtype", "opset"), [(torch.quint8, 18), (torch.qint8, 13)])
 @pytest.mark.parametrize("name", [*EXACT, *ROUNDED])
 def test_operator(name, dtype, opset, convert):
-    if name == "channel_shuffle":
-        dtype = torch.quint8  # PyTorch has it for no other.
+    if name in ("channel_shuffle", "grid_sample"):
+        dtype = torch.quint8  # PyTorch has these for no other.
 
     def function(x):
         zero = 120 if dtype == torch.quint8 else -9
@@ -289,6 +294,14 @@ class Rescales(nn.Module):
         return q.dequantize()
 
 
+class RescalesBase(nn.Module):
+    def forward(self, x):
+        q = torch.quantize_per_tensor(x, 0.1, 128, torch.quint8)
+        row = q[0]
+        F.hardsigmoid(q, inplace=True)
+        return row.dequantize()
+
+
 class NoQuantizedForm(nn.Module):
     def forward(self, x):
         return torch.quantize_per_tensor(x, 0.1, 128, torch.quint8).exp()
@@ -299,6 +312,7 @@ class NoQuantizedForm(nn.Module):
     [
         (GrowingList, "quint8|quantized"),
         (Rescales, "changes the scale of a tensor in place"),
+        (RescalesBase, "may have overwritten"),
         (NoQuantizedForm, "not supported on quantized tensors"),
     ],
 )
