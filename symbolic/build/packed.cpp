@@ -2,7 +2,7 @@
 
 #include "symbolic/build/arithmetic.h"
 #include "symbolic/build/indexing.h"
-#include "symbolic/build/integer_fusion.h"
+#include "symbolic/build/integer_kernels.h"
 #include "symbolic/build/layers.h"
 #include "symbolic/build/quantize.h"
 #include "symbolic/build/shapes.h"

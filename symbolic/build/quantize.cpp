@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "symbolic/build/arithmetic.h"
-#include "symbolic/build/integer_fusion.h"
+#include "symbolic/build/integer_kernels.h"
 #include "symbolic/build/reduce.h"
 #include "symbolic/build/shapes.h"
 #include "symbolic/core/constant.h"
@@ -38,12 +38,12 @@ bool isAlways(Tensor zeroPoint, int64_t value) {
          std::ranges::all_of(knownIntegers(zeroPoint), [&](int64_t each) { return each == value; });
 }
 
-/// With one zero point for all channels. The differences are added afterwards.
-Tensor dequantizeUneven(Tensor integers, const Quantization& how) {
-  Quantization even = how;
-  even.zeroPoint = fullLike(how.zeroPoint, knownIntegers(how.zeroPoint)[0], DType::Int64);
-  const Tensor offsets = cast(even.zeroPoint - how.zeroPoint, DType::Float64) * how.scale;
-  return linearOperator("DequantizeLinear", integers, even) + beside(integers, offsets, how);
+/// Whether `how` has the scale and zero point of that DequantizeLinear.
+bool undoes(const Quantization& how, const Node& dequantization) {
+  const Tensors& inputs = dequantization.inputs;
+  return !how.isPerChannel() && inputs.size() == 3 &&
+         inputs[1].is(cast(how.scale, DType::Float32)) &&
+         inputs[2].is(cast(how.zeroPoint, how.integers));
 }
 
 }  // namespace
@@ -68,10 +68,10 @@ Tensor quantize(Tensor x, const Quantization& how) {
                            how);
   }
   const Node* earlier = producerIf(x, "DequantizeLinear");
-  if (earlier != nullptr && !how.isPerChannel() && undoes(how, *earlier)) {
+  if (earlier != nullptr && undoes(how, *earlier)) {
     return quantizedTensor(earlier->inputs[0], how);
   }
-  return quantizedTensor(linearOperator("QuantizeLinear", apartFromFusion(x, how), how), how);
+  return quantizedTensor(linearOperator("QuantizeLinear", x, how), how);
 }
 
 Tensor dequantize(Tensor quantized) {
@@ -82,8 +82,7 @@ Tensor dequantize(Tensor quantized) {
       (how.integers == DType::Int32 && !isAlways(how.zeroPoint, 0))) {
     return realValues(integers, how);
   }
-  return isUnevenWeight(quantized) ? dequantizeUneven(integers, how)
-                                   : linearOperator("DequantizeLinear", integers, how);
+  return linearOperator("DequantizeLinear", integers, how);
 }
 
 Tensor quantizeRectified(Tensor x, const Quantization& how) {

@@ -124,14 +124,24 @@ Evaluator evaluatorOf(const std::string& type) {
   return found == kEvaluators.end() ? nullptr : found->second;
 }
 
+/// From float32 to 8 bits, per tensor or along an axis that it names.
+bool isPlainQuantization(const Node& node, Tensor output) {
+  if (node.inputs.size() != 3 || node.inputs[0].dtype() != DType::Float32 ||
+      byteSize(output.dtype()) != 1) {
+    return false;
+  }
+  if (node.inputs[1].rank() == 0) return node.attributes.empty();
+  const auto* axis = node.find<int64_t>("axis");
+  return node.attributes.size() == 1 && axis != nullptr && *axis >= 0;
+}
+
 bool canFold(const Node& node, Tensor output) {
   const auto isKnown = [](Tensor input) { return input && input.isConstant(); };
   if (!std::ranges::all_of(node.inputs, isKnown)) return false;
   if (!output.hasRank() || !allKnown(output.shape())) return false;
   if ((node.type == "Max" || node.type == "Min") && node.inputs.size() != 2) return false;
-  if ((node.type == "Clip" || node.type == "QuantizeLinear") && node.inputs.size() != 3) {
-    return false;
-  }
+  if (node.type == "Clip" && node.inputs.size() != 3) return false;
+  if (node.type == "QuantizeLinear" && !isPlainQuantization(node, output)) return false;
   // ATen has almost no kernels for the wide unsigned types.
   const auto isWideUnsigned = [](Tensor x) {
     return isUnsigned(x.dtype()) && byteSize(x.dtype()) > 1;

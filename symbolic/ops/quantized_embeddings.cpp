@@ -23,7 +23,7 @@ PackedTable tableInRows(Tensor matrix, int64_t bits) {
 PackedTable packedTable(Call& call, int64_t bits) {
   const PackedTable table = PackedTable::from(call.value("weight"));
   require(table.bits == bits, "it reads ", bits, "-bit numbers from a table of ", table.bits,
-          "-bit ones; trace the model, as scripting picks the wrong operator");
+          "-bit ones; set the layer's dtype to that of its weight");
   return table;
 }
 

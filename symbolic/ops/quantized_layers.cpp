@@ -1,6 +1,6 @@
 // Linear layers and convolutions with quantized weights, static and dynamic.
 
-#include "symbolic/build/integer_fusion.h"
+#include "symbolic/build/integer_kernels.h"
 #include "symbolic/build/packed.h"
 #include "symbolic/build/quantize.h"
 #include "symbolic/core/quantized_constants.h"
@@ -22,9 +22,11 @@ Tensor finished(Call& call, Fused fused, Tensor y, const Quantization& how) {
 /// The bias as integer kernels take it: int32, in steps of the input's scale times the weight's.
 /// PyTorch keeps it in floats, so this is empty where such steps would overflow or be too coarse.
 Tensor integerBias(const PackedLayer& layer, Tensor x, const Quantization& output) {
-  const Tensor scale = cast(perTensorQuantizationOf(x).scale, DType::Float32) *
-                       cast(quantizationOf(layer.weight).scale, DType::Float32);
-  if (!layer.bias || !suitsIntegerBias(layer.bias, scale, output.scale)) return {};
+  const Tensor inputScale = perTensorQuantizationOf(x).scale;
+  const Tensor weightScale = quantizationOf(layer.weight).scale;
+  if (!layer.bias || !suitsIntegerBias(layer.bias, inputScale, weightScale, output.scale))
+    return {};
+  const Tensor scale = cast(inputScale, DType::Float32) * cast(weightScale, DType::Float32);
   return dequantize(quantizedTensor(
       cast(round(layer.bias / scale), DType::Int32),
       {DType::Int32, cast(scale, DType::Float64), fullLike(scale, 0, DType::Int64)}));

@@ -131,7 +131,7 @@ def test_per_channel_weights_need_opset_13(convert):
     x = torch.randn(2, 8)
     module = torch.jit.trace(static(nn.Linear(8, 5), (8,)), x)
     assert_within_steps(convert(module, x, opset_version=13), module, x)
-    with pytest.raises(jit2onnx.ExportError, match="lowest opset .* is 13"):
+    with pytest.raises(jit2onnx.ExportError, match=r"lowest opset .* is 13"):
         convert(module, x, opset_version=12)
 
 
@@ -430,7 +430,9 @@ def quantized_table(layer, bits):
 @pytest.mark.parametrize("bits", [8, 4])
 def test_embedding(bits, convert):
     ids = torch.randint(0, 30, (2, 5))
-    module = torch.jit.trace(quantized_table(nn.Embedding(30, 8), bits), ids)
+    layer = quantized_table(nn.Embedding(30, 8), bits)
+    layer.dtype = layer.weight().dtype  # PyTorch leaves it at 8 bits.
+    module = torch.jit.trace(layer, ids)
     exported = convert(module, ids, opset_version=10, **FREE_BATCH)
     assert_close(exported, module, torch.randint(0, 30, (3, 5)), atol=1e-5)
     assert stored_types(exported)["weight"] == "UINT8"
@@ -483,5 +485,6 @@ def test_quantized_tensor_as_an_attribute(convert):
     module = torch.jit.script(PacksOnEachCall())
     x = torch.randn(3, 8)
     exported = convert(module, x)
-    assert_close(exported, module, x, atol=0.101)
+    for got, want, slack in zip(exported(x), module(x), (0.101, 1e-4), strict=True):
+        np.testing.assert_allclose(got, want.numpy(), rtol=0, atol=slack)
     assert stored_types(exported)["weight"] == "UINT8"
