@@ -4,6 +4,7 @@
 #include <torch/csrc/jit/passes/inliner.h>
 
 #include "passes/cleanup/batch_norm.h"
+#include "passes/cleanup/fusion_fences.h"
 #include "passes/lower/arguments.h"
 #include "passes/lower/commit.h"
 #include "passes/lower/report.h"
@@ -98,6 +99,7 @@ class Attempt {
     };
     dump("lowered");
     foldBatchNorms(*draft_, interface_);
+    fenceUnsafeFusions(*draft_);
     dump("cleaned");
     Lowering lowering = commit(*draft_, interface_, hidden, graph);
     lowering.warnings = walk_.findings().warnings;
