@@ -33,6 +33,7 @@ Tensor InputTensors::add(const std::string& name, const TensorType& type) {
 
 Tensor InputTensors::describedBy(const InputSpec& spec) {
   const DType dtype = fromTorchCode(static_cast<int64_t>(spec.dtype));
+  if (isQuantized(dtype)) reject(spec, "is quantized; pass floats, and quantize them in the model");
   if (isComplex(dtype)) reject(spec, "is complex; pass torch.view_as_real of it instead");
   const auto axis = std::ranges::find_if(spec.shape, isJaggedAxis);
   if (axis == spec.shape.end())
