@@ -2,6 +2,8 @@
 
 #include "jit2onnx/symbolic.h"
 #include "symbolic/core/builder.h"
+#include "symbolic/core/quantized.h"
+#include "symbolic/jagged/jagged.h"
 
 namespace jit2onnx {
 
@@ -11,9 +13,15 @@ Tensors customOp(std::string_view domain, std::string_view type, Tensors inputs,
   require(
       !type.empty() && type.find(':') == std::string_view::npos && !outputs.empty() && version > 0,
       "a custom node needs a type with no colon, an output and a version of at least 1");
-  require(std::ranges::none_of(inputs, [](Tensor x) { return x && isComplex(x.dtype()); }) &&
-              std::ranges::none_of(outputs, isComplex, &TensorType::dtype),
-          "a custom node cannot take or give a complex tensor");
+  const auto check = [](DType dtype) {
+    require(!isComplex(dtype) && !isQuantized(dtype), "a custom node cannot take or give ", dtype);
+  };
+  for (const TensorType& output : outputs) check(output.dtype);
+  for (const Tensor& input : inputs) {
+    if (!input) continue;
+    requireDense(input);
+    check(input.dtype());
+  }
   for (const Attribute& attribute : attributes) {
     const auto* tensor = std::get_if<Tensor>(&attribute.content);
     require(tensor == nullptr || (*tensor && tensor->isConstant()), "the attribute '",

@@ -3,6 +3,7 @@
 #include "jit2onnx/errors.h"
 #include "symbolic/build/sizes.h"
 #include "symbolic/core/builder.h"
+#include "symbolic/core/quantized.h"
 #include "symbolic/core/refusal.h"
 #include "symbolic/jagged/jagged.h"
 

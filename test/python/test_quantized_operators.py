@@ -325,5 +325,5 @@ def test_refusals(module, reason):
 
 def test_quantized_input_is_refused():
     q = torch.quantize_per_tensor(torch.randn(3), 0.1, 128, torch.quint8)
-    with pytest.raises(jit2onnx.ExportError, match="quantized"):
+    with pytest.raises(jit2onnx.ExportError, match="is quantized; pass floats"):
         jit2onnx.export(traced(torch.dequantize, q), (q,), io.BytesIO())
