@@ -3,6 +3,7 @@
 #include <c10/util/ScopeExit.h>
 #include <torch/csrc/jit/ir/ir.h>
 
+#include "passes/lower/fold_limits.h"
 #include "passes/program/aliasing.h"
 #include "passes/program/containers.h"
 #include "symbolic/build/arithmetic.h"
@@ -292,6 +293,7 @@ Value Dispatcher::fold(torch::jit::Node& node, const Operation& operation, Call&
     // ONNX has no devices, and an archive may name one that this machine lacks.
     if (stack.back().isDevice() && !operation.onNumbers) stack.back() = c10::Device(c10::kCPU);
   }
+  checkFoldSize(node, stack);
   const c10::IValue first = stack.empty() ? c10::IValue() : stack[0];
   if (operation.schema->is_vararg()) stack.emplace_back(std::ssize(stack));
   try {

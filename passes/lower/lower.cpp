@@ -65,6 +65,8 @@ class Attempt {
       findings.list(std::make_shared<Failed>(
           message("the model raises for inputs of these types and shapes: ", raised.what()),
           findings.raisedAt));
+    } catch (const OverLimit& over) {
+      findings.list(findings.unlisted(over.what()));
     } catch (const Refusal& refusal) {
       findings.fail(refusal);
     }

@@ -5,6 +5,7 @@
 #include <torch/csrc/jit/ir/ir.h>
 
 #include "passes/lower/primitives.h"
+#include "passes/lower/report.h"
 #include "passes/program/containers.h"
 #include "symbolic/build/conditions.h"
 #include "symbolic/core/builder.h"
@@ -105,7 +106,10 @@ Values Walk::block(jit::Block& block, const Values& arguments, Locals& locals) {
 Values Walk::attempt(jit::Node& node, const Values& inputs, Locals& locals) {
   Value failed;
   try {
+    memory_.budget().spend(1);
     return evaluate(node, inputs, locals);
+  } catch (const OverLimit& over) {
+    throw conversionError(problemsOf({findings_.unlisted(over.what())}), {});
   } catch (const Refusal& refusal) {
     failed = findings_.fail(refusal);
   } catch (const FailedInput& input) {

@@ -23,7 +23,8 @@ Cell& Heap::addState(Value content, std::string name) {
 void Heap::set(Cell& cell, Value content, Stamp version) {
   Undo undo = {&cell, std::exchange(cell.content, std::move(content)),
                std::exchange(cell.version, version)};
-  if (cell.born < trialStart_) journal_.push_back(std::move(undo));
+  // Only the first write of a trial needs undoing. Keeping all would keep each length of a list.
+  if (cell.born < trialStart_ && undo.version < trialStart_) journal_.push_back(std::move(undo));
   lastWrite_ = std::max(lastWrite_, version);
 }
 

@@ -87,6 +87,7 @@ Value Memory::newView(const TensorRef& base, View view, Tensor content, Layout l
 }
 
 Value Memory::newBox(Value content, const c10::ClassType* type) {
+  budget_.spendOnKept(content);
   return std::make_shared<Box>(heap_.add(std::move(content)), type);
 }
 
@@ -173,6 +174,7 @@ Value Memory::snapshot(const Value& value) {
     return isFailed(pool) ? pool : list->sequence;
   }
   if (value.items() == nullptr) return value;
+  budget_.spend(std::ssize(*value.items()));
   Values items;
   for (const Value& item : *value.items()) {
     if (isFailed(items.emplace_back(snapshot(item)))) return items.back();
@@ -201,6 +203,7 @@ void Memory::pushThrough(const Link& link, const Value& content) {
 }
 
 void Memory::write(Cell& cell, const Value& content) {
+  budget_.spendOnReplacing(content);
   for (const Link& link : cell.links) pushThrough(link, content);
   if (!cell.inputName.empty() && !isFailed(content)) {
     findings_.warn(message("the model writes to its input '", cell.inputName,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "passes/program/budget.h"
 #include "passes/program/findings.h"
 #include "passes/program/handles.h"
 #include "passes/program/heap.h"
@@ -13,6 +14,7 @@ class Memory {
  public:
   explicit Memory(Findings& findings) : findings_(findings) {}
 
+  Budget& budget() { return budget_; }
   Heap& heap() { return heap_; }
   Ranks& ranks() { return ranks_; }
   Findings& findings() { return findings_; }
@@ -40,6 +42,7 @@ class Memory {
   Value attempt(const std::function<Value()>& compute);
 
   Findings& findings_;
+  Budget budget_;
   Heap heap_;
   Ranks ranks_;
 };

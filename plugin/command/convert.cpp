@@ -3,6 +3,7 @@
 
 #include "jit2onnx/verify.h"
 #include "passes/load/archive.h"
+#include "plugin/command/misfit.h"
 #include "plugin/command/progress.h"
 #include "plugin/command/request.h"
 #include "plugin/command/tensor_files.h"
@@ -51,6 +52,14 @@ VerifyOptions prepareVerification(const Request& request, const Archive& archive
   return options;
 }
 
+ExportResult exportBlamingSpecs(const Archive& archive, const Request& request) try {
+  return exportToFile(archive.module(), request.output, request.options);
+} catch (const ConversionError& error) {
+  const std::vector<InputSpec> traced = tracedSpecs(archive, request.options.method);
+  if (const auto line = misfitOf(error, request.options.inputs, traced)) throw Error(*line);
+  throw;
+}
+
 /// Adds the lines to print to `notes`.
 std::optional<Verification> run(Request& request, std::vector<std::string>& notes) {
   ExportOptions& options = request.options;
@@ -74,10 +83,8 @@ std::optional<Verification> run(Request& request, std::vector<std::string>& note
     archive.releasePages();
     released = done;
   };
-  for (const std::string& warning :
-       exportToFile(archive.module(), request.output, options).warnings) {
+  for (const std::string& warning : exportBlamingSpecs(archive, request).warnings)
     notes.push_back("warning: " + warning);
-  }
   if (!request.verify) return std::nullopt;
   progress.report("verifying");
   return verify(archive.module(), request.output, options, verifying);

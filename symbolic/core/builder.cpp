@@ -3,6 +3,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "symbolic/core/over_limit.h"
 #include "symbolic/core/refusal.h"
 
 namespace jit2onnx {
@@ -51,6 +52,7 @@ void Builder::assumeNonNegative(Size size) {
 }
 
 Tensor Builder::addTensor(const TensorType& type, Block* block) {
+  if (tensorCount() >= kMostTensors) throw OverLimit(kMostTensors, "tensors");
   TensorInfo& info = tensors_.emplace_back(TensorInfo{tensorCount(), type, {}, block});
   const Tensor tensor(&info);
   if (!info.type.dims || tensor.isSequence()) return tensor;

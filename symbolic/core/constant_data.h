@@ -19,6 +19,8 @@ struct Constant {
   /// For a derived constant, the largest of the stored tensors that it is computed from.
   Tensor source = {};
   bool wrappedNumber = false;
+  /// How many operators one call of `compute` runs.
+  int steps = 0;
 };
 
 /// Takes the tensor without copying it. Small unnamed constants with equal content are shared.

@@ -112,9 +112,20 @@ Evaluator evaluatorOf(const std::string& type) {
   return found == kEvaluators.end() ? nullptr : found->second;
 }
 
+/// A recipe computes each input anew, so one that uses a result twice at every level takes
+/// exponential time, and may double in size as often. Past this many steps the nodes are kept.
+constexpr int kMostRecipeSteps = 256;
+
+int stepsOfInputs(const Node& node) {
+  int steps = 0;
+  for (const Tensor& input : node.inputs) steps += input.info().constant->steps;
+  return steps;
+}
+
 bool canFold(const Node& node, Tensor output) {
   const auto isKnown = [](Tensor input) { return input && input.isConstant(); };
   if (!std::ranges::all_of(node.inputs, isKnown)) return false;
+  if (stepsOfInputs(node) >= kMostRecipeSteps) return false;
   if (!output.hasRank() || !allKnown(output.shape())) return false;
   if ((node.type == "Max" || node.type == "Min") && node.inputs.size() != 2) return false;
   // ATen has almost no kernels for the wide unsigned types.
@@ -155,6 +166,7 @@ Tensor folded(const Node& node, size_t index) {
 
   const Tensor main = mainInput(node);
   const Constant& origin = *main.info().constant;
+  int steps = stepsOfInputs(node) + 1;
   if (byteCount(output) <= kSmallConstantBytes) {
     at::Tensor value;
     try {
@@ -164,9 +176,10 @@ Tensor folded(const Node& node, size_t index) {
     }
     if (origin.weightName.empty()) return constant(value);
     compute = [value] { return value; };
+    steps = 0;
   }
-  output.info().constant =
-      std::make_shared<Constant>(Constant{std::move(compute), origin.weightName, sourceOf(main)});
+  output.info().constant = std::make_shared<Constant>(
+      Constant{std::move(compute), origin.weightName, sourceOf(main), false, steps});
   return output;
 }
 

@@ -106,8 +106,9 @@ std::optional<DType> dtypeToRunIn(std::string_view type, const OnnxSchema& schem
                                   const OnnxSchema::Parameter& parameter, DType dtype, int opset) {
   const Kernels* kernels = kernelsOf(type);
   const std::string& data = schema.input(type == "Where" ? 1 : 0).typeVariable;
-  const bool limited = kernels != nullptr && builder().settings().onnxRuntimeKernelsOnly &&
-                       (parameter.typeVariable == data || type == "Pow");
+  const bool limited =
+      kernels != nullptr && builder().settings().onnxRuntimeKernelsOnly &&
+      (parameter.typeVariable == data || type == "Pow" || dtype == DType::BFloat16);
   const auto accepts = [&](DType candidate) {
     return parameter.dtypes.contains(candidate) &&
            (!limited || hasKernel(*kernels, candidate, opset));

@@ -93,7 +93,8 @@ bool nearestPixelsAgree(const Stretch& axis, Filter filter) {
   const bool whole = *factor == std::floor(*factor);
   if (whole && (filter == Filter::NearestExact || step >= 1 / *factor)) return true;
   if (filter == Filter::NearestExact) return false;
-  if (!axis.from.known() || !axis.to.known()) return false;
+  constexpr int64_t kMostCheckedPixels = 1 << 20;
+  if (!axis.from.known() || !axis.to.known() || axis.to.value() > kMostCheckedPixels) return false;
   for (int64_t i = 0; i < axis.to.value(); ++i) {
     const int64_t exact = i * axis.from.value() / axis.to.value();
     const auto at = static_cast<float>(i);
