@@ -13,7 +13,7 @@ bool says(const Problem& problem, std::string_view words) {
 /// Whether PyTorch, too, would reject inputs like these.
 bool isAboutShapes(const Problem& problem) {
   return says(problem, "the model raises for inputs") || says(problem, "[ShapeInferenceError]") ||
-         says(problem, "out of range for a tensor of rank") || says(problem, "has no axis");
+         says(problem, "a tensor of rank") || says(problem, "has no axis");
 }
 
 std::string otherRank(const std::vector<InputSpec>& given, const std::vector<InputSpec>& traced) {
