@@ -167,7 +167,7 @@ def test_channels_last(converted):
 
 
 class Mixed(nn.Module):
-    """The common layers in one narrow dtype. It takes and gives float32, as NumPy has no bfloat16."""
+    """Common layers in a narrow dtype. It takes and gives float32, as NumPy has no bfloat16."""
 
     def __init__(self):
         super().__init__()
