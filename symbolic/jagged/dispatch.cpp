@@ -20,7 +20,6 @@ Value asItIs(const Rule& rule, Call& call) { return applyRule(rule, call); }
 Value isNested(const Rule& /*rule*/, Call& call) { return isJagged(call.value(0)); }
 
 Value layout(const Rule& /*rule*/, Call& call) {
-  constexpr int kJaggedLayout = 7;
   call.value(0);
   return kJaggedLayout;
 }
@@ -65,10 +64,6 @@ Value lastAxes(const Rule& rule, Call& call) {
 template <int64_t kCount>
 Value laterAxes(const Rule& rule, Call& call) {
   return alongLast(rule, call, call.value(0).tensor().rank() - kCount);
-}
-
-Value convolving(const Rule& rule, Call& call) {
-  return alongLast(rule, call, call.tensor("weight").rank() - 1);
 }
 
 Value normalizingLast(const Rule& rule, Call& call) {

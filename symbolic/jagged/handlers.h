@@ -6,6 +6,8 @@
 
 namespace jit2onnx::jagged {
 
+inline constexpr int kJaggedLayout = 7;  // As c10::Layout numbers it.
+
 // roles.cpp: operators that need only be told what they do with each axis.
 Value elementwise(const Rule& rule, Call& call);
 /// Moves or looks up whole elements of its tensors, or makes a tensor from lengths.
@@ -18,6 +20,7 @@ Value indexing(const Rule& rule, Call& call);
 Value alongLast(const Rule& rule, Call& call, int64_t count);
 /// Works along axis 1 of its first argument.
 Value alongChannels(const Rule& rule, Call& call);
+Value convolving(const Rule& rule, Call& call);
 Value matrixProduct(const Rule& rule, Call& call);
 Value outer(const Rule& rule, Call& call);
 Value einsum(const Rule& rule, Call& call);

@@ -25,16 +25,21 @@ Tensor concatEach(Size count, int64_t axis, const Shape& shape, DType dtype,
   nothing[axis] = 0;
   const Tensor empty = full(nothing, 0, dtype);
   if (count == 0) return empty;
+  // Where PyTorch raises, as for a sequence that is too short, a piece may be too small. This makes
+  // the model fail too, rather than shift the sequences that follow.
+  const auto checked = [&](Tensor x) {
+    return shapedOp("Reshape", {x, toTensor(shape)}, {}, shape);
+  };
   if (opset() >= 14 && dtype != DType::BFloat16) {
     const Sequence pieces = appended(generate(count, dtype, piece), empty);
-    return assumeShape(concatSequence(pieces, axis, false), shape);
+    return checked(concatSequence(pieces, axis, false));
   }
   // With no ONNX sequence to gather them in, each trip copies what came before.
   needOpset(11, "work on one jagged sequence at a time");
   const auto step = [&](Size trip, const Tensors& state) {
     return LoopStep{{concat({state[0], piece(trip)}, axis)}};
   };
-  return assumeShape(repeat(count, {empty}, step, true)[0], shape);
+  return checked(repeat(count, {empty}, step, true)[0]);
 }
 
 Tensor denseFrom(const JaggedForm& form, DType dtype, const EachSequence& sequence) {

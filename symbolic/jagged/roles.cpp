@@ -64,9 +64,28 @@ Ints labelsOf(const std::string& term, int64_t rank) {
   return labels;
 }
 
+/// `rule`, except that its result is filled with `otherwise` if that argument has no elements.
+/// Some of ONNX Runtime's kernels fail or crash on such a tensor.
+Rule unlessEmpty(const Rule& rule, const char* argument,
+                 const std::function<Tensor(Call&)>& otherwise) {
+  return {[=](Call& call) {
+    Tensor usual;
+    const auto run = [&] { return Tensors{usual = applyRule(rule, call).tensor()}; };
+    const auto fill = [&] {
+      return Tensors{expand(cast(otherwise(call), usual.dtype()), usual.shape())};
+    };
+    const Scalar isEmpty = isEqual(call.tensor(argument).numel(), 0);
+    const Tensor result = isEmpty.known() ? run()[0] : ifElse(negation(isEmpty), run, fill)[0];
+    return assumeShape(result, usual.shape());
+  }};
+}
+
 }  // namespace
 
 Value elementwise(const Rule& rule, Call& call) {
+  require(
+      !call.has("layout") || call.scalar("layout").is(0) || call.scalar("layout").is(kJaggedLayout),
+      "this value of 'layout' is not supported");
   return lift(rule, call, allTensors(call, Pairing::Elementwise));
 }
 
@@ -116,6 +135,15 @@ Value alongChannels(const Rule& rule, Call& call) {
   return lift(rule, call, roles);
 }
 
+Value convolving(const Rule& rule, Call& call) {
+  // Padding can give an empty sequence a result, which is the bias.
+  const int64_t axes = call.tensor("weight").rank() - 1;
+  const auto bias = [axes](Call& dense) {
+    return dense.has("bias") ? alongAxis(dense.tensor("bias"), 0, axes) : constant(0, DType::Int64);
+  };
+  return alongLast(unlessEmpty(rule, "input", bias), call, axes);
+}
+
 Value matrixProduct(const Rule& rule, Call& call) {
   AxisRoles roles = allTensors(call, Pairing::Broadcast);
   AxisRoles::Operand& right = roles.operands.end()[-1];
@@ -159,7 +187,10 @@ Value attention(const Rule& rule, Call& call) {
   labelLast(roles.operands[2], {kColumns, kValueWidth});
   if (roles.operands.size() > 3) labelLast(roles.operands[3], {kRows, kColumns});
   roles.mixed = {kRows, kInner, kColumns, kValueWidth};
-  return lift(rule, call, roles);
+  // A sequence with no queries is skipped. One may still have queries and no keys.
+  if (call.tensor("query").size(-2) == call.tensor("key").size(-2)) return lift(rule, call, roles);
+  const auto zero = [](Call&) { return constant(0, DType::Int64); };
+  return lift(unlessEmpty(rule, "key", zero), call, roles);
 }
 
 }  // namespace jit2onnx::jagged

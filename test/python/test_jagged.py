@@ -120,12 +120,13 @@ k = (x @ self.w).view(b, -1, 2, 4).permute(0, 2, 1, 3)
 CASES = [
     "F.gelu(x) * x.sigmoid() + self.b - 2, torch.special.erf(x).clamp(0.1, 0.5) ** 2",
     "torch.where(x > 0, x, torch.ones_like(x)).to(torch.float64), x.masked_fill(x < 0, 3).long()",
-    "torch.dropout(x.detach(), 0.5, False), torch.full_like(x, 2), self.b.type_as(x) + x, x",
+    "torch.dropout(x.detach(), 0.5, False), torch.full_like(x, 2, layout=x.layout), self.b.type_as(x) + x, x",
     "F.linear(x, self.w, self.b), x @ self.w, x @ self.b, self.w @ x.transpose(1, 2)",
     "torch.layer_norm(x, [8], self.b, self.b), torch.rms_norm(x, [8], self.b)",
     "torch.conv1d(x.transpose(1, 2), self.kernel, self.b, 1, 1).transpose(1, 2) + x",
     "torch.conv1d(x.mT, self.kernel, None, 2, 1), torch.max_pool1d(x.mT, 3, 2, 1)",
     "torch.conv1d(F.pad(x.mT, [2, 0]), self.kernel).mT + x",
+    "F.conv_transpose1d(x.mT, self.kernel, self.b, 2), F.conv1d(x.mT, self.kernel, None, 1, 2)",
     "x.softmax(-1), x.softmax(1), (x * 100).log_softmax(1), x.mT.softmax(2, torch.float64)",
     "x.sum(-1), x.mean(2, True), x.prod(2), x.amax(2), x.amin([-1], True), x.max(2), x.var(2)",
     "x.sum(1), x.mean(1, True), x.prod(1), x.sum([1, 2]), x.mT.mean(2), (x > 0).sum(1)",
@@ -160,6 +161,11 @@ s.masked_fill_(torch.arange(n)[:, None] < torch.arange(n), -1e9)
 s = torch.bmm(q.reshape(b * 2, n, 4), k.reshape(-1, n, 4).mT).view(b, 2, n, n)
 s += torch.eye(n)
 s @ k""",
+    """
+a = torch.outer(torch.arange(x.size(1)).float(), self.b[:4])
+p = torch.zeros(x.size(1), 8)
+p[:, 0::2] = a.sin()
+x * torch.cat([a, a], -1).cos() + p""",
     # Writes, which every view must see.
     "y = x + 1\nz = y.transpose(1, 2)\nz *= 2\ny.relu_()\ny, z",
     "y = x.clone()\ny[..., :3] = 0\ny.chunk(2, 2)[1].add_(1)\ny[:, 1:] += 5\ny",
@@ -209,6 +215,18 @@ def test_a_fixed_batch_size(lengths):
 def test_indexing_the_jagged_axis():
     module = scripted("y = x + 0\ny[:, 0] = 7\nx[:, 0], x[:, -1], y, x.narrow(1, 1, 1)")
     assert_agrees(module, [X], batches=[[2, 5, 3], [4], []])
+
+
+@pytest.mark.parametrize("body", ["x.narrow(1, 0, 1)", "x.narrow(1, 1, x.size(1))"])
+def test_a_sequence_that_is_too_short_fails_as_in_pytorch(body):
+    model = export(scripted(body), [X])
+    with pytest.raises(Exception, match="Reshape"):
+        run(model, random_batch([X], [3, 0, 4])[0])
+
+
+def test_queries_with_no_keys_give_zeros():
+    module = scripted("F.scaled_dot_product_attention(y[:, None], x[:, None], x[:, None])", "x, y")
+    assert_agrees(module, [X, ROWS], opset=23)
 
 
 @pytest.mark.parametrize("flag", [False, True])
