@@ -39,7 +39,7 @@ def require_matching_torch(version: str, torch: Path) -> None:
     found = _describe(release, any(_libraries_of(torch).glob("libprotobuf.so*")))
     if found != wanted:
         raise ImportError(
-            f"jit2onnx was built for {wanted}, but {torch} is {found}. Install that PyTorch, or "
+            f"this jit2onnx was built for {wanted}, but {torch} is {found}. Install the former, or "
             "build jit2onnx again from its source, with pip install --no-cache-dir"
         )
 

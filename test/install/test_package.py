@@ -105,7 +105,7 @@ def test_import_refuses_another_pytorch_before_loading():
 def test_python_command_refuses_another_release_or_build(other_torch, release):
     (other_torch / "version.py").write_text(f"__version__ = '{release}+cpu'")
     said = run(sys.executable, "-c", RUN_COMMAND, cwd=other_torch.parent, fails=True)
-    assert said.startswith(f"jit2onnx: jit2onnx was built for PyTorch {RELEASE} (conda-forge")
+    assert said.startswith(f"jit2onnx: this jit2onnx was built for PyTorch {RELEASE} (conda-forge")
     assert f"is PyTorch {release} (official build)" in said
 
 

@@ -96,7 +96,7 @@ def test_operator_takes_specs(load):
 
 
 def test_library_does_not_link_python():
-    library = Path(jit2onnx.__file__).with_name("libjit2onnx.so")
+    library = Path(jit2onnx.__file__).parent / "lib" / "libjit2onnx.so"
     linked = subprocess.run(["ldd", library], capture_output=True, text=True, check=True).stdout
     assert "libtorch_cpu" in linked
     assert "libtorch_python" not in linked

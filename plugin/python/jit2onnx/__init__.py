@@ -2,13 +2,14 @@
 
 from ._custom import Registration, load_library, register_decomposition
 from ._export import export
-from ._library import ExportError, ExportWarning, __version__
+from ._library import ExportError, ExportWarning, __version__, cmake_prefix_path
 
 __all__ = [
     "ExportError",
     "ExportWarning",
     "Registration",
     "__version__",
+    "cmake_prefix_path",
     "export",
     "load_library",
     "register_decomposition",
