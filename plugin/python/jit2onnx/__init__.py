@@ -2,7 +2,7 @@
 
 from ._custom import Registration, load_library, register_decomposition
 from ._export import export
-from ._library import ExportError, ExportWarning, __version__
+from ._library import ExportError, ExportWarning, __version__, cmake_prefix_path
 from ._verify import Verification, VerificationError, verify
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "Verification",
     "VerificationError",
     "__version__",
+    "cmake_prefix_path",
     "export",
     "load_library",
     "register_decomposition",
