@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "symbolic/core/builder.h"
+#include "symbolic/core/refusal.h"
 
 namespace jit2onnx {
 namespace {
@@ -120,6 +121,14 @@ std::optional<DType> dtypeToRunIn(std::string_view type, const OnnxSchema& schem
     if (accepts(wider) && represents(wider, dtype) && sameArithmetic) return wider;
   }
   return std::nullopt;
+}
+
+void requireKernel(std::string_view type, int opset) {
+  constexpr int kFirstMissingVersion = 22;
+  if (opset < kFirstMissingVersion || !builder().settings().onnxRuntimeKernelsOnly) return;
+  require(!type.starts_with("Random") && type != "Multinomial" && type != "RoiAlign",
+          "ONNX Runtime has no ", type, " from opset ", kFirstMissingVersion,
+          " on; choose a lower opset, or the target 'onnx'");
 }
 
 }  // namespace jit2onnx

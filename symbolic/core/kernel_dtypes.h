@@ -12,4 +12,7 @@ namespace jit2onnx {
 std::optional<DType> dtypeToRunIn(std::string_view type, const OnnxSchema& schema,
                                   const OnnxSchema::Parameter& parameter, DType dtype, int opset);
 
+/// Refuses an operator whose version at this opset the target has no kernel for.
+void requireKernel(std::string_view type, int opset);
+
 }  // namespace jit2onnx

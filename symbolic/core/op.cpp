@@ -117,6 +117,7 @@ void refine(TensorType& type, Dims given, const Node& node) {
 
 Tensors emitChecked(Node node, size_t outputCount, const std::vector<Dims>& dims) {
   const OnnxSchema& schema = schemaOf(node);
+  requireKernel(node.type, opset());
   respellAttributes(node, schema);
   const std::map<std::string, DType> narrow = widenInputs(node, schema);
 

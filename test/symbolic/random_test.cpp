@@ -10,6 +10,14 @@ std::vector<double> drawn(const std::string& call, int opset = 18) {
   return outputs(call, {"x:float32[n]"}, {.opset = opset, .examples = {"torch.zeros(20000)"}})[0];
 }
 
+TEST(Random, IsRefusedWhereOnnxRuntimeLacksIt) {
+  for (const char* call : {"torch.rand_like(x)", "x + torch.randn(3)"}) {
+    EXPECT_EQ(outputs(call, {"x:float32[3]"}, {.opset = 21})[0].size(), 3);
+    EXPECT_THAT(refusal(call, {"x:float32[3]"}, {.opset = 22}), testing::HasSubstr("lower opset"));
+    EXPECT_EQ(refusal(call, {"x:float32[3]"}, {.opset = 22, .target = Target::Onnx}), "");
+  }
+}
+
 TEST(Random, HasPyTorchsMoments) {
   struct Case {
     const char* call;
