@@ -25,21 +25,16 @@ Tensor concatEach(Size count, int64_t axis, const Shape& shape, DType dtype,
   nothing[axis] = 0;
   const Tensor empty = full(nothing, 0, dtype);
   if (count == 0) return empty;
-  // Where PyTorch raises, as for a sequence that is too short, a piece may be too small. This makes
-  // the model fail too, rather than shift the sequences that follow.
-  const auto checked = [&](Tensor x) {
-    return shapedOp("Reshape", {x, toTensor(shape)}, {}, shape);
-  };
   if (opset() >= 14 && dtype != DType::BFloat16) {
     const Sequence pieces = appended(generate(count, dtype, piece), empty);
-    return checked(concatSequence(pieces, axis, false));
+    return assumeShape(concatSequence(pieces, axis, false), shape);
   }
   // With no ONNX sequence to gather them in, each trip copies what came before.
   needOpset(11, "work on one jagged sequence at a time");
   const auto step = [&](Size trip, const Tensors& state) {
     return LoopStep{{concat({state[0], piece(trip)}, axis)}};
   };
-  return checked(repeat(count, {empty}, step, true)[0]);
+  return assumeShape(repeat(count, {empty}, step, true)[0], shape);
 }
 
 Tensor denseFrom(const JaggedForm& form, DType dtype, const EachSequence& sequence) {
@@ -147,7 +142,11 @@ Tensor packedLike(Tensor packed, Tensor like) {
 
 Tensor fromSequences(const JaggedForm& form, DType dtype, const EachSequence& sequence) {
   const EachSequence shaped = [form, sequence](Size i) {
-    return assumeShape(sequence(i), form.shapeAt(i));
+    // Where PyTorch raises, as on a sequence that is too short, a piece may be too small. This
+    // makes the model fail too, rather than shift the sequences that follow. The Abs keeps ONNX
+    // Runtime from turning a computed size into -1.
+    const Shape shape = form.shapeAt(i);
+    return shapedOp("Reshape", {sequence(i), op("Abs", {toTensor(shape)})}, {}, shape);
   };
   if (form.batchAxis && form.jaggedAxes().empty()) return denseFrom(form, dtype, shaped);
   if (!form.canPack()) return standingFor({form, {}, sequence}, dtype);

@@ -120,7 +120,8 @@ k = (x @ self.w).view(b, -1, 2, 4).permute(0, 2, 1, 3)
 CASES = [
     "F.gelu(x) * x.sigmoid() + self.b - 2, torch.special.erf(x).clamp(0.1, 0.5) ** 2",
     "torch.where(x > 0, x, torch.ones_like(x)).to(torch.float64), x.masked_fill(x < 0, 3).long()",
-    "torch.dropout(x.detach(), 0.5, False), torch.full_like(x, 2, layout=x.layout), self.b.type_as(x) + x, x",
+    "torch.dropout(x.detach(), 0.5, False), torch.full_like(x, 2, layout=x.layout),",
+    "self.b.type_as(x) + x, x",
     "F.linear(x, self.w, self.b), x @ self.w, x @ self.b, self.w @ x.transpose(1, 2)",
     "torch.layer_norm(x, [8], self.b, self.b), torch.rms_norm(x, [8], self.b)",
     "torch.conv1d(x.transpose(1, 2), self.kernel, self.b, 1, 1).transpose(1, 2) + x",
@@ -140,7 +141,8 @@ CASES = [
     "x.select(2, 1), x.narrow(2, 2, 4), x[:, 1:], x[:, :2], x[:, ::2], x[:, 1:] - x[:, :-1]",
     "torch.cat([x[:, :2], x[:, 2:] * 2], 1) + x, x[:, 2:] + x[:, :-1][:, 1:]",
     "x.split([3, 5], 2), x.chunk(2, -1), x.unbind(2)[3], x[:, :, torch.tensor([5, 0])]",
-    "torch.cat([x, x * 2], 2), torch.cat([x, x], 1), torch.stack([x, -x], 2), torch.stack([x, x], 1)",
+    "torch.cat([x, x * 2], 2), torch.cat([x, x], 1)",
+    "torch.stack([x, -x], 2), torch.stack([x, x], 1)",
     "torch.cat([self.b.expand(x.size(0), 1, 8), x], 1).cumsum(1)[:, -1]",
     "x.sum(1) / x.size(1), x * x.size(1), x - x.mean(1, True), x.mT @ x",
     "x + self.table[: x.size(1)], x + torch.embedding(self.table, torch.arange(x.size(1)))",
@@ -169,7 +171,7 @@ x * torch.cat([a, a], -1).cos() + p""",
     # Writes, which every view must see.
     "y = x + 1\nz = y.transpose(1, 2)\nz *= 2\ny.relu_()\ny, z",
     "y = x.clone()\ny[..., :3] = 0\ny.chunk(2, 2)[1].add_(1)\ny[:, 1:] += 5\ny",
-    "y = x * 1\nv = y.view(y.size(0), -1, 2, 4)\nv[:, :, 1] = v[:, :, 0] * 2\ny += x.double()\ny, v",
+    "y = x * 1\nv = y.view(len(y), -1, 2, 4)\nv[:, :, 1] = v[:, :, 0] * 2\ny += x.double()\ny, v",
     "y = torch.zeros(x.shape)\ny.copy_(x)\ny.unsqueeze_(2)\ny",
 ]
 
@@ -217,7 +219,7 @@ def test_indexing_the_jagged_axis():
     assert_agrees(module, [X], batches=[[2, 5, 3], [4], []])
 
 
-@pytest.mark.parametrize("body", ["x.narrow(1, 0, 1)", "x.narrow(1, 1, x.size(1))"])
+@pytest.mark.parametrize("body", ["x.narrow(1, 0, 1)", "x.narrow(1, 0, x.size(1) + 1)"])
 def test_a_sequence_that_is_too_short_fails_as_in_pytorch(body):
     model = export(scripted(body), [X])
     with pytest.raises(Exception, match="Reshape"):
@@ -253,7 +255,8 @@ def test_shared_offsets_are_one_input():
 def test_queries():
     body = """
     assert x.size(1) <= 100, "too long: {}".format(x.size(1))
-    x.size(0), x.size(-1), x.dim(), x.numel(), x.is_nested, x.is_same_size(x + 1), x.is_same_size(y)"""
+    same = x.is_same_size(x + 1), x.is_same_size(y)
+    x.size(0), x.size(-1), x.dim(), x.numel(), x.is_nested, same"""
     model = export(scripted(body, "x, y"), [X, OTHER])
     feeds, _ = random_batch([X, OTHER], [2, 0, 3])
     assert [int(value) for value in run(model, feeds).values()] == [3, 8, 3, 40, 1, 1, 0]
