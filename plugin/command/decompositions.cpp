@@ -2,6 +2,7 @@
 
 #include "jit2onnx/symbolic.h"
 #include "passes/load/archive.h"
+#include "passes/load/mapped_file.h"
 #include "plugin/command/request.h"
 
 namespace jit2onnx {
