@@ -23,6 +23,14 @@ at::Tensor resized(at::Tensor example, const std::vector<int64_t>& shape) {
   return example;
 }
 
+/// The quantiles of sorted values. Inputs that only kept to the example's range would be wider
+/// than it, and overflow a quantized model's calibration.
+at::Tensor between(const at::Tensor& sorted, const at::Tensor& shares) {
+  const at::Tensor places = shares.mul(sorted.numel() - 1);
+  const at::Tensor below = sorted.take(places.floor().to(at::kLong));
+  return below.lerp(sorted.take(places.ceil().to(at::kLong)), places.frac());
+}
+
 }  // namespace
 
 InputGenerator::InputGenerator(const Parameters& parameters, const Sample& hints)
@@ -49,7 +57,8 @@ std::vector<InputGenerator::Filling> InputGenerator::ladderOf(const InputSpec& s
     if (ladder.empty()) add({{spec.shape.empty() ? Alternating : Integers, 0, 1}});
     add({{Integers, 1, 1}, {Integers, 0, 0}});
   } else if (c10::isFloatingType(spec.dtype)) {
-    add({low < high ? Filling{Uniform, low, high} : Filling{Normal}, {Uniform, 0.05, 0.95}});
+    add({low < high ? Filling{Alike, 0, 0, std::get<0>(known.flatten().sort())} : Filling{Normal},
+         {Uniform, 0.05, 0.95}});
   } else if (usable) {
     add({{Integers, low, high}});
   } else if (spec.kind == InputSpec::Kind::Number) {
@@ -78,6 +87,8 @@ at::Tensor InputGenerator::fill(const Filling& filling, const std::vector<int64_
       return at::randn(shape, random_, at::kDouble);
     case Filling::Kind::Uniform:
       return at::rand(shape, random_, at::kDouble).mul(filling.high - filling.low).add(filling.low);
+    case Filling::Kind::Alike:
+      return between(filling.example, at::rand(shape, random_, at::kDouble));
     case Filling::Kind::Integers:
       return at::randint(low, high + 1, shape, random_, at::kLong);
     case Filling::Kind::Alternating:

@@ -22,7 +22,7 @@ class InputGenerator {
 
  private:
   struct Filling {
-    enum class Kind : uint8_t { Normal, Uniform, Integers, Mask, Alternating, Repeated };
+    enum class Kind : uint8_t { Normal, Uniform, Alike, Integers, Mask, Alternating, Repeated };
     Kind kind;
     double low = 0;
     double high = 0;

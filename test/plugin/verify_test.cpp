@@ -101,7 +101,7 @@ def forward(self, ids, kinds):
 TEST(Verify, SaysWhichSizesPyTorchRejects) {
   const Verification result = Exported("x.view(-1, 2)", {"x:float32[n]"}).verified();
   EXPECT_TRUE(is(Agrees, result));
-  EXPECT_THAT(result.report, HasSubstr("skipped n=5, where PyTorch raises: shape '[-1, 2]'"));
+  EXPECT_THAT(result.report, HasSubstr("skipped n=5, n=1, where PyTorch raises: shape '[-1, 2]'"));
 }
 
 TEST(Verify, NeverSucceedsWithNothingCompared) {

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 import torch
 from torch import Tensor, nn
+from torch.ao import quantization
 
 BATCH = {"input_names": ["x"], "dynamic_axes": {"x": {0: "batch"}}}
 NOT_VERIFIED = 3
@@ -251,7 +252,7 @@ def test_model_that_cannot_be_copied_or_is_interrupted():
 
 
 def test_library_does_not_link_onnx_runtime():
-    library = Path(jit2onnx.__file__).with_name("libjit2onnx.so")
+    library = next(Path(jit2onnx.__file__).parent.glob("**/libjit2onnx.so"))
     linked = subprocess.run(["ldd", library], capture_output=True, text=True, check=True).stdout
     assert "libtorch" in linked
     assert "onnxruntime" not in linked
@@ -400,3 +401,25 @@ def test_jagged_examples_and_their_divergence():
     assert "batch at 1, 3, 4, 6" in verified(model, args, **axes).report
     with jit2onnx.register_decomposition("aten::tanh", wrong_tanh):
         assert line_of(Pooled, "tanh") in failure(model, args, **axes).report
+
+
+def quantized(model, x):
+    model = nn.Sequential(quantization.QuantStub(), model, quantization.DeQuantStub()).eval()
+    model.qconfig = quantization.get_default_qconfig()
+    observed = quantization.prepare(model)
+    observed(x)
+    return torch.jit.trace(quantization.convert(observed), x)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
+def test_quantized_results_may_differ_by_steps_but_not_by_more():
+    def layers():
+        return nn.Sequential(nn.Linear(64, 256), nn.Hardswish(), nn.Linear(256, 256))
+
+    x, file = torch.randn(50, 64), io.BytesIO()
+    model = quantized(layers(), x)
+    jit2onnx.export(model, x, file, verify=True, **BATCH)
+    dynamic = torch.jit.trace(quantization.quantize_dynamic(layers().eval()), x)
+    assert verified(dynamic, x, **BATCH).outcome == "agrees"
+    with pytest.raises(jit2onnx.VerificationError, match="other weights"):
+        jit2onnx.verify(quantized(layers(), x), x, file)
