@@ -50,9 +50,10 @@ function(jit2onnx_build_onnx package)
     ONNX_ML=1 ONNX_NAMESPACE=onnx ONNX_USE_LITE_PROTO=1 __ONNX_NO_DOC_STRINGS)
   target_link_libraries(jit2onnx_onnx_messages PUBLIC jit2onnx_protobuf_headers ${protobuf})
 
-  file(GLOB_RECURSE sources ${headers}/onnx/defs/*.cc ${headers}/onnx/shape_inference/*.cc)
-  add_library(jit2onnx_onnx_schemas STATIC ${sources}
-    ${headers}/onnx/common/assertions.cc ${headers}/onnx/common/status.cc)
+  set(patterns common defs inliner shape_inference version_converter)
+  list(TRANSFORM patterns REPLACE ".+" "${headers}/onnx/\\0/*.cc")
+  file(GLOB_RECURSE sources ${patterns})
+  add_library(jit2onnx_onnx_schemas STATIC ${sources} ${headers}/onnx/checker.cc)
   target_link_libraries(jit2onnx_onnx_schemas PUBLIC jit2onnx_onnx_messages)
   target_precompile_headers(jit2onnx_onnx_schemas PRIVATE <onnx/defs/schema.h>)
   # These are long tables that run once. Optimizing them would add minutes to the build.
