@@ -62,5 +62,5 @@ def run_command() -> None:
     # Python ignores these, and a program that replaces it would inherit that.
     for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored, signal.SIG_DFL)
-    program = PACKAGE / "bin" / "jit2onnx"
+    program = str(PACKAGE / "bin" / "jit2onnx")
     os.execv(program, [program, *sys.argv[1:]])
