@@ -6,8 +6,10 @@ if(ROUTE STREQUAL "add_subdirectory")
   add_subdirectory(${CHECKOUT} ${CHECKOUT}/build)
 elseif(ROUTE STREQUAL "FetchContent")
   include(FetchContent)
+  # The folders are chosen for ccache's sake. Cloning removes the inner one.
   FetchContent_Declare(jit2onnx GIT_REPOSITORY ${REPOSITORY} GIT_TAG main
-    SOURCE_DIR ${CHECKOUT} BINARY_DIR ${CHECKOUT}/build)
+    SOURCE_DIR ${CHECKOUT} BINARY_DIR ${CHECKOUT}/build
+    PATCH_COMMAND ${CMAKE_COMMAND} -E make_directory build)
   FetchContent_MakeAvailable(jit2onnx)
 else()
   find_package(jit2onnx 0.1 REQUIRED)
