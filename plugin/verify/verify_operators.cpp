@@ -20,6 +20,8 @@ using Strings = std::vector<std::string>;
 /// Gives the specs, which have the examples' sizes, the names and free axes of the file's inputs.
 void followFile(const ModelFacts& facts, std::vector<InputSpec>& specs) {
   constexpr std::string_view kValues = ".values";
+  // Jagged inputs that share their offsets have one total length in the file.
+  std::map<Axis, Axis> jaggedAxesByTotal;
   auto input = facts.inputs.begin();
   for (InputSpec& spec : specs) {
     if (spec.kind == InputSpec::Kind::Fixed) continue;
@@ -32,7 +34,10 @@ void followFile(const ModelFacts& facts, std::vector<InputSpec>& specs) {
     }
     spec.name = input->name.substr(0, input->name.size() - (skipped * kValues.size()));
     for (size_t axis = skipped; axis < spec.shape.size(); ++axis) {
-      if (jagged == 0 || axis != jagged) spec.shape[axis] = input->shape[axis - skipped];
+      const Axis& inFile = input->shape[axis - skipped];
+      spec.shape[axis] = jagged == 0 || axis != jagged
+                             ? inFile
+                             : jaggedAxesByTotal.emplace(inFile, "*" + spec.name).first->second;
     }
     ++input;
     if (jagged > 0 && input != facts.inputs.end() && input->name == spec.name + ".offsets") ++input;

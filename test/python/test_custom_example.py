@@ -16,7 +16,7 @@ BUILD = Path(jit2onnx.__file__).parents[2]
 def run(*command, status=0):
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == status, done.stdout + done.stderr
-    return done.stderr
+    return done.stdout + done.stderr
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +35,7 @@ def command(folder, *flags, status=0):
 
 
 def test_the_command_and_python_load_the_library(folder, load, convert):
-    command(folder, "--load", folder / "libacme.so")
+    assert "verified" in command(folder, "--load", folder / "libacme.so", "--verify")
     jit2onnx.load_library(folder / "libacme.so")
     module = torch.jit.load(folder / "model.pt")
     from_command = load(str(folder / "model.onnx"))
@@ -54,3 +54,22 @@ def test_a_duplicate_in_an_initializer_is_an_error_and_no_crash(folder):
     assert "libtwin.so" in first
     assert "acme::soft_cap" in first
     assert first.count("symbolics.cpp:") == 2
+
+
+def test_the_command_lists_what_a_library_registers(folder):
+    assert "acme::soft_cap\t9-25" in command(folder, "--load", folder / "libacme.so", "--list-ops")
+    assert "--load" in command(folder, status=1)
+
+
+def test_the_command_takes_a_saved_decomposition_and_leaves_weights_out(folder, load, tmp_path):
+    @torch.jit.script
+    def linear(x, weight, bias: torch.Tensor | None):
+        assert bias is not None
+        return (x.unsqueeze(-2) * weight).sum(-1) + bias
+
+    linear.save(str(tmp_path / "linear.pt"))
+    flags = ["--load", folder / "libacme.so", "-o", tmp_path / "out.onnx", "--weights", "inputs"]
+    command(folder, *flags, "--decomposition", f"aten::linear={tmp_path}/linear.pt")
+    exported = load(str(tmp_path / "out.onnx"))
+    assert exported.inputs == ["x", "linear.weight", "linear.bias"]
+    assert "ReduceSum" in {node.op_type for node in exported.proto.graph.node}

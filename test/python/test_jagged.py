@@ -448,3 +448,17 @@ def test_what_has_no_meaning_is_refused(body, reason):
 def test_bad_jagged_specs(specs, reason):
     with pytest.raises(RuntimeError, match=reason):
         export(scripted("x + y", "x, y"), specs)
+
+
+class SharesLengths(nn.Module):
+    def forward(self, x, y):
+        return (x * y).softmax(1)
+
+
+def test_eager_module_with_jagged_axes_of_one_name():
+    rows = [torch.randn(n, 4) for n in (2, 0, 3)]
+    x, y = (torch.nested.nested_tensor(rows, layout=torch.jagged) for _ in range(2))
+    buffer = io.BytesIO()
+    axes = {"x": {1: "seq"}, "y": {1: "seq"}}
+    jit2onnx.export(SharesLengths(), (x, y), buffer, dynamic_axes=axes, verify=True)
+    assert Exported(buffer.getvalue()).inputs == ["x.values", "x.offsets", "y.values"]

@@ -488,3 +488,10 @@ def test_quantized_tensor_as_an_attribute(convert):
     for got, want, slack in zip(exported(x), module(x), (0.101, 1e-4), strict=True):
         np.testing.assert_allclose(got, want.numpy(), rtol=0, atol=slack)
     assert stored_types(exported)["weight"] == "UINT8"
+
+
+@pytest.mark.parametrize("prepare", [lambda module: module, torch.jit.script])
+def test_weights_that_are_not_folded(prepare, convert):
+    model = static(nn.Sequential(nn.Linear(16, 8), nn.ReLU()), [16])
+    x = torch.randn(3, 16)
+    assert_within_steps(convert(prepare(model), x, do_constant_folding=False), model, x)
