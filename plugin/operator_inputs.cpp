@@ -22,7 +22,7 @@ std::vector<InputSpec> specsOf(const torch::jit::Method& method, const c10::IVal
   }
   if (!defaults) return specs;
   for (const auto& entry : *defaults) {
-    const std::string name = entry.key();
+    const std::string& name = entry.key();
     const auto spec = std::ranges::find(specs, std::vector{name}, &InputSpec::path);
     if (spec != specs.end()) *spec = InputSpec::fixed(name, entry.value());
   }

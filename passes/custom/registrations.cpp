@@ -105,11 +105,11 @@ Decomposition compiled(const std::string& source) {
 const Origin* Registration::origin() const { return entry_ ? &entry_->origin : nullptr; }
 
 Registration registerSymbolic(const std::string& name, Symbolic symbolic, int sinceOpset,
-                              Origin origin) {
-  return registerSymbolic(name, Rule{std::move(symbolic), sinceOpset}, std::move(origin));
+                              const Origin& origin) {
+  return registerSymbolic(name, Rule{std::move(symbolic), sinceOpset}, origin);
 }
 
-Registration registerSymbolic(const std::string& name, Rule rule, Origin origin) {
+Registration registerSymbolic(const std::string& name, Rule rule, const Origin& origin) {
   return addRegistration(name, origin, [&]() -> How {
     if (!rule.symbolic) throw UsageError("the symbolic is empty");
     if (rule.lowestOpset < 0 || rule.lowestOpset > kNewestOpset) {
@@ -121,12 +121,12 @@ Registration registerSymbolic(const std::string& name, Rule rule, Origin origin)
 }
 
 Registration registerDecomposition(const std::string& name, const std::string& source,
-                                   Origin origin) {
+                                   const Origin& origin) {
   return addRegistration(name, origin, [&]() -> How { return compiled(source); });
 }
 
 Registration registerDecomposition(const std::string& name, const jit::Module& module,
-                                   Origin origin) {
+                                   const Origin& origin) {
   return addRegistration(name, origin, [&]() -> How {
     const auto forward = module.find_method("forward");
     if (!forward) throw UsageError("the module has no method 'forward'");

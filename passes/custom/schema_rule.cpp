@@ -122,7 +122,7 @@ class FittedSymbolic {
   Value withWrites(Call& call, const Value& given) const {
     const bool returnsNothing = operation_.schema->returns().empty();
     if (returnsNothing) writeResults(call, given);
-    const Value result = checked(returnsNothing ? Value() : given);
+    Value result = checked(returnsNothing ? Value() : given);
     Values targets;
     for (const size_t position : operation_.written) {
       const std::string& name = operation_.signature.arguments[position];

@@ -109,11 +109,12 @@ c10::IValue Archive::unpickle(const std::string& name) const {
         return jit::ObjLoaderFunc(type, std::move(state));
       },
       [&](const std::string& key) -> at::DataPtr {
-        if (name == kTracedInputs) return {};  // Their shapes are saved, and not their content.
+        if (name == kTracedInputs) return {};
         throw damaged("its record '" + folder + key + "' is missing or empty");
       },
-      at::Device(at::kCPU), /*use_storage_device=*/false, jit::Unpickler::defaultTypeParser,
-      storages);
+      // The examples' shapes are saved, and not their content.
+      at::Device(name == kTracedInputs ? at::kMeta : at::kCPU), /*use_storage_device=*/false,
+      jit::Unpickler::defaultTypeParser, storages);
   unpickler.set_version(records_->version());
   return unpickler.parse_ivalue();
 }

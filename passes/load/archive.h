@@ -20,7 +20,7 @@ class Archive {
   explicit Archive(const std::filesystem::path& path);
 
   const torch::jit::Module& module() const { return module_; }
-  /// The examples that the method was traced with. Empty if it was scripted.
+  /// The examples that the method was traced with, as Meta tensors. Empty if it was scripted.
   std::vector<c10::IValue> tracedInputs(const std::string& method) const;
   /// Lets go of the weights that have been read. They are read again if they are needed.
   void releasePages() const;

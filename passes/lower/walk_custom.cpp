@@ -6,6 +6,7 @@
 
 #include "passes/custom/composite.h"
 #include "passes/lower/walk.h"
+#include "symbolic/core/graph.h"
 
 namespace jit2onnx {
 namespace {

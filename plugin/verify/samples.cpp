@@ -199,6 +199,10 @@ Sample Parameters::hintsFrom(const std::vector<c10::IValue>& arguments) const {
       continue;
     const at::Tensor example = asTensor(*next++);
     if (example.is_nested() || !example.has_storage() || jaggedAxisOf(specs_[index]) > 0) continue;
+    if (example.is_meta()) {
+      measure(index, {example.to(specs_[index].dtype)}, hints.sizes);
+      continue;
+    }
     const Sample::Input input = {inDtype(example.detach().cpu(), specs_[index].dtype).contiguous()};
     measure(index, input, hints.sizes);
     if (input.values.scalar_type() == specs_[index].dtype) hints.inputs[index] = input;

@@ -64,12 +64,19 @@ class Verifier {
     return "at " + subject_.parameters.describe(answer.expectation.sample.sizes);
   }
 
+  /// An archive keeps only the sizes of its example.
+  bool worksLikeExample() {
+    if (subject_.parameters.fits(example_)) return check(oracle_.ask(example_));
+    return example_.sizes.size() == subject_.parameters.freeAxes().size() &&
+           check(oracle_.calibrateAt(example_.sizes));
+  }
+
   Sizes checkGivenInputs() {
     for (size_t i = 0; i < given_.size(); ++i) {
       const Answer answer = oracle_.ask(given_[i]);
       if (check(answer)) continue;
       // Other sizes tell a size that tracing baked in from inputs that are simply wrong.
-      if (subject_.parameters.fits(example_) && check(oracle_.ask(example_))) {
+      if (worksLikeExample()) {
         varyEach(subject_.parameters.freeAxes(), example_.sizes);
         rejected_.insert(rejected_.begin(), answer);
         for (const Answer& other : rejected_) blameTracing(other, example_.sizes);

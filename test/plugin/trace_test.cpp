@@ -177,7 +177,7 @@ TEST(Trace, TakesAnyCallableOverTensors) {
   const TraceOptions one = taking({"x:float32[n,4]"});
   const TraceOptions two = taking({"a:float32[n,4]", "b.0:float32[n,4]"});
   EXPECT_TRUE(tracesRight(layers, one));
-  EXPECT_TRUE(tracesRight([&](auto x) { return layers->forward(x).softmax(1); }, one));
+  EXPECT_TRUE(tracesRight([&](const auto& x) { return layers->forward(x).softmax(1); }, one));
   EXPECT_TRUE(tracesRight(&torch::relu, one));
   EXPECT_TRUE(tracesRight([](const Tensors& xs) { return Tensors{xs[0] - xs[1], xs[1]}; }, two));
   EXPECT_TRUE(tracesRight(

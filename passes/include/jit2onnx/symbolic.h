@@ -47,18 +47,18 @@ class [[nodiscard]] Registration {
 /// "default" is the overload with no name. From `sinceOpset` on, this wins over a built-in rule.
 /// Throws UsageError if the name is malformed, or is already registered from that opset.
 Registration registerSymbolic(const std::string& name, Symbolic symbolic, int sinceOpset = 9,
-                              Origin origin = std::source_location::current());
+                              const Origin& origin = std::source_location::current());
 /// The same with tags, as in `Rule{symbolic}.since(13).promote({"self", "other"})`.
 Registration registerSymbolic(const std::string& name, Rule rule,
-                              Origin origin = std::source_location::current());
+                              const Origin& origin = std::source_location::current());
 
 /// Exports the operator as the last function that the TorchScript `source` defines. It takes the
 /// operator's arguments in order. Throws UsageError as above, or if the source does not compile.
 Registration registerDecomposition(const std::string& name, const std::string& source,
-                                   Origin origin = std::source_location::current());
+                                   const Origin& origin = std::source_location::current());
 /// The same with a module's `forward`. A saved script function loads as such a module.
 Registration registerDecomposition(const std::string& name, const torch::jit::Module& module,
-                                   Origin origin = std::source_location::current());
+                                   const Origin& origin = std::source_location::current());
 
 /// Emits a node of another domain than ONNX's own, and imports that domain at `version`. Nothing
 /// can check the node, so its outputs have the types given here.

@@ -95,6 +95,7 @@ void callWith(F& function, Tensors& inputs, Tensors& outputs, std::index_sequenc
 
 template <typename F>
 std::function<Tensors(Tensors)> overTensors(F function) {
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): some functions change their inputs.
   return [function = std::move(function)](Tensors inputs) mutable {
     Tensors outputs;
     if constexpr (takesSeparateTensors<F>(std::make_index_sequence<kMostArguments>())) {
