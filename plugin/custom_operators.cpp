@@ -7,6 +7,7 @@
 
 #include "jit2onnx/library.h"
 #include "jit2onnx/symbolic.h"
+#include "plugin/python_errors.h"
 
 namespace jit2onnx {
 namespace {
@@ -22,11 +23,6 @@ struct Handles {
 Handles& handles() {
   static auto* const kHandles = new Handles;
   return *kHandles;
-}
-
-/// Only the text of an exception reaches Python. The prefix marks ours.
-[[noreturn]] void rethrowForPython(const Error& error) {
-  throw std::runtime_error(message("jit2onnx: ", error.what()));
 }
 
 void load(const std::string& path) try { loadLibrary(path); } catch (const Error& error) {

@@ -8,6 +8,7 @@
 #include "plugin/export_module.h"
 #include "plugin/operator_inputs.h"
 #include "plugin/option_names.h"
+#include "plugin/python_errors.h"
 #include "symbolic/core/refusal.h"
 
 namespace jit2onnx {
@@ -133,8 +134,7 @@ std::tuple<at::Tensor, Strings> exportOperator(
   if (verbose) result.warnings.push_back(lastGraph);
   return {asTensor(result.bytes), result.warnings};
 } catch (const Error& error) {
-  // Only the text of an exception reaches Python. The prefix marks ours.
-  throw std::runtime_error(message("jit2onnx: ", error.what()));
+  rethrowForPython(error);
 }
 
 }  // namespace

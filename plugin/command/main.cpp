@@ -4,6 +4,7 @@
 
 #include "jit2onnx/library.h"
 #include "plugin/command/request.h"
+#include "plugin/option_names.h"
 
 namespace jit2onnx {
 namespace {
@@ -11,11 +12,6 @@ namespace {
 constexpr int kRefused = 1;
 constexpr int kBadUsage = 2;
 constexpr int kNotVerified = 3;
-
-const std::map<std::string, Weights> kWeightModes = {{"folded", Weights::Folded},
-                                                     {"unfolded", Weights::Unfolded},
-                                                     {"overridable", Weights::Overridable},
-                                                     {"inputs", Weights::Inputs}};
 
 /// The command line as it was given.
 struct Arguments {
@@ -53,7 +49,7 @@ void addExportOptions(CLI::App& app, Arguments& arguments) {
   app.add_option("--method", options.method, "The method to export")->capture_default_str();
   app.add_option("--target", arguments.target,
                  "Keep to the dtypes of ONNX Runtime's CPU kernels, or only to the specification")
-      ->check(CLI::IsMember({"onnxruntime", "onnx"}))
+      ->type_name("onnxruntime|onnx")
       ->capture_default_str();
   app.add_flag("--nan-guards", options.nanGuards,
                "Make NaN pass through pooling and ReLU-like operators");
@@ -64,7 +60,7 @@ void addExportOptions(CLI::App& app, Arguments& arguments) {
   app.add_option("--weights", arguments.weights,
                  "Store the weights with what depends on them computed, store them as they are, "
                  "let a caller replace them too, or leave them out as inputs")
-      ->check(CLI::IsMember(kWeightModes))
+      ->type_name("folded|unfolded|overridable|inputs")
       ->capture_default_str();
 }
 
@@ -129,8 +125,8 @@ Request requestOf(const Arguments& arguments) {
   Request request = arguments.request;
   ExportOptions& options = request.options;
   options.inputs.assign(arguments.inputs.begin(), arguments.inputs.end());
-  options.target = arguments.target == "onnx" ? Target::Onnx : Target::OnnxRuntime;
-  options.weights = kWeightModes.at(arguments.weights);
+  options.target = targetNamed(arguments.target);
+  options.weights = weightsNamed(arguments.weights);
   options.customOpsets = parseCustomOpsets(arguments.customOpsets);
   if (request.output.empty())
     request.output = std::filesystem::path(request.model).replace_extension(".onnx");

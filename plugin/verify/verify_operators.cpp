@@ -8,6 +8,7 @@
 #include "plugin/examples.h"
 #include "plugin/operator_inputs.h"
 #include "plugin/option_names.h"
+#include "plugin/python_errors.h"
 #include "plugin/verify/baked_sizes.h"
 #include "plugin/verify/model_facts.h"
 #include "plugin/verify/tally.h"
@@ -101,8 +102,15 @@ std::tuple<std::string, std::string, Strings, std::vector<std::optional<double>>
     errors.push_back(output.largestError);
   return {nameOf(verification.outcome), verification.report, facts.outputNames(), errors};
 } catch (const Error& error) {
-  // Only the text of an exception reaches Python. The prefix marks ours.
-  throw std::runtime_error(message("jit2onnx: ", error.what()));
+  rethrowForPython(error);
+}
+
+Strings inputNames(const std::string& path) try {
+  Strings names;
+  for (const ModelFacts::Input& input : factsOf(path).inputs) names.push_back(input.name);
+  return names;
+} catch (const Error& error) {
+  rethrowForPython(error);
 }
 
 /// The place where two traces of one model first differ, as lines for a report, or "".
@@ -122,6 +130,7 @@ TORCH_LIBRARY_FRAGMENT(jit2onnx, library) {
       "int sequences, bool has_original, str method, str target, bool nan_guards, float? rtol, "
       "float? atol, str runtime) -> (str, str, str[], float?[])",
       verifyOperator);
+  library.def("_input_names(str path) -> str[]", inputNames);
   library.def("_call_original(Tensor[] inputs) -> (Tensor[], str?)");
   library.def("_trace_difference(Any trace, Any other) -> str", traceDifference);
 }

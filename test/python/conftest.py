@@ -31,6 +31,15 @@ class Exported:
             np.testing.assert_allclose(got, want, rtol=1e-3, atol=1e-4, strict=True)
 
 
+class Function(torch.nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x):
+        return self.function(x)
+
+
 def arrays(value):
     return [np.asarray(leaf) for leaf in tree_leaves(value) if not isinstance(leaf, str | None)]
 
@@ -38,6 +47,15 @@ def arrays(value):
 @pytest.fixture(autouse=True)
 def seed():
     torch.manual_seed(0)
+
+
+@pytest.fixture
+def archive(tmp_path):
+    def save(module):
+        module.save(tmp_path / "model.pt")
+        return tmp_path / "model.pt"
+
+    return save
 
 
 @pytest.fixture

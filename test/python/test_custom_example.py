@@ -61,6 +61,14 @@ def test_the_command_lists_what_a_library_registers(folder):
     assert "--load" in command(folder, status=1)
 
 
+def test_the_command_passes_operators_through_only_when_asked(folder):
+    bare = folder / "libbare.so"
+    operators = folder / "CMakeFiles/acme.dir/operators.cpp.o"
+    run(os.environ.get("CXX", "c++"), "-shared", operators, "-o", bare)
+    assert "Meta kernel" not in command(folder, "--load", bare, status=1)
+    assert "Meta kernel" in command(folder, "--load", bare, "--pass-through", status=1)
+
+
 def test_the_command_takes_a_saved_decomposition_and_leaves_weights_out(folder, load, tmp_path):
     @torch.jit.script
     def linear(x, weight, bias: torch.Tensor | None):

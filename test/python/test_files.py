@@ -73,9 +73,9 @@ def small():
 
 @pytest.fixture
 def converted(tmp_path, load):
-    def run(archive, *specs):
+    def run(archive, *specs, flags=()):
         (tmp_path / "model.pt").write_bytes(archive)
-        done = command(tmp_path / "model.pt", *(f"--input={spec}" for spec in specs))
+        done = command(tmp_path / "model.pt", *(f"--input={spec}" for spec in specs), *flags)
         assert done.returncode == 0, done.stderr
         return load(tmp_path / "model.onnx")
 
@@ -135,7 +135,8 @@ def test_saved_on_a_gpu(converted, how):
     )
     with pytest.raises((RuntimeError, NotImplementedError), match="CUDA"):
         torch.jit.load(io.BytesIO(archive))(images())
-    converted(archive, *([] if how == "trace" else [IMAGE])).assert_agrees(model, images())
+    specs = [] if how == "trace" else [IMAGE]
+    converted(archive, *specs, flags=["--verify"]).assert_agrees(model, images())
 
 
 @pytest.mark.parametrize("how", ["trace", "script"])
@@ -365,6 +366,8 @@ def test_weight_record_shorter_than_its_tensor(rejected, small, record, kept):
     [
         (["-i", IMAGE, "-i", "y:float32[2]"], "takes 1"),
         (["--opset", "26"], "choose one from 9 to 25"),
+        (["--target", "gpu"], "must be 'onnxruntime' or 'onnx', not 'gpu'"),
+        (["--weights", "none"], "'overridable' or 'inputs', not 'none'"),
         (["-o", "./../{folder}/model.pt"], "give another path"),
     ],
 )

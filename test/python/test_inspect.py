@@ -12,15 +12,6 @@ def command(*args):
     return subprocess.run(["jit2onnx", *args], capture_output=True, text=True)
 
 
-@pytest.fixture
-def archive(tmp_path):
-    def save(module):
-        module.save(tmp_path / "model.pt")
-        return tmp_path / "model.pt"
-
-    return save
-
-
 def inspected(*args):
     done = command(*args, "--inspect", "--json")
     assert (done.returncode, done.stderr) == (0, "")

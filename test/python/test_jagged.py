@@ -460,7 +460,7 @@ def test_eager_module_with_jagged_axes_of_one_name():
     x, y = (torch.nested.nested_tensor(rows, layout=torch.jagged) for _ in range(2))
     buffer = io.BytesIO()
     axes = {"x": {1: "seq"}, "y": {1: "seq"}}
-    jit2onnx.export(SharesLengths(), (x, y), buffer, dynamic_axes=axes)
+    jit2onnx.export(SharesLengths(), (x, y), buffer, dynamic_axes=axes, verify=True)
     assert Exported(buffer.getvalue()).inputs == ["x.values", "x.offsets", "y.values"]
     buffer.seek(0)
     call = [x.values(), x.offsets(), y.values()]

@@ -7,20 +7,12 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from conftest import Function
 from torch import nn
 
 Q = torch.ops.quantized
 IMAGE = (2, 4, 7, 6)
 CHANNELS = torch.tensor([0.5, 1.0, -1.5, 2.0])
-
-
-class Function(nn.Module):
-    def __init__(self, function):
-        super().__init__()
-        self.function = function
-
-    def forward(self, x):
-        return self.function(x)
 
 
 def traced(function, x):

@@ -6,12 +6,12 @@ import io
 import os
 import subprocess
 import threading
-from pathlib import Path
 
 import jit2onnx
 import numpy as np
 import pytest
 import torch
+from conftest import Function
 from torch import Tensor, nn
 from torch.ao import quantization
 
@@ -39,15 +39,6 @@ def failure(model, args, **options):
         verified(model, args, **options)
     assert str(caught.value) == caught.value.verification.report
     return caught.value.verification
-
-
-class Function(nn.Module):
-    def __init__(self, function):
-        super().__init__()
-        self.function = function
-
-    def forward(self, x):
-        return self.function(x)
 
 
 class Gate(nn.Module):
@@ -252,19 +243,10 @@ def test_model_that_cannot_be_copied_or_is_interrupted():
 
 
 def test_library_does_not_link_onnx_runtime():
-    library = next(Path(jit2onnx.__file__).parent.glob("**/libjit2onnx.so"))
+    library = next(path for path in torch.ops.loaded_libraries if "libjit2onnx" in path)
     linked = subprocess.run(["ldd", library], capture_output=True, text=True, check=True).stdout
     assert "libtorch" in linked
     assert "onnxruntime" not in linked
-
-
-@pytest.fixture
-def archive(tmp_path):
-    def save(module):
-        module.save(tmp_path / "model.pt")
-        return tmp_path / "model.pt"
-
-    return save
 
 
 def test_command_verifies_a_scripted_archive_with_external_data(archive):
@@ -309,6 +291,17 @@ class Picky(nn.Module):
     def forward(self, x, count: int):
         assert torch.equal(x[0], torch.arange(3.0)) and count == x.size(0)
         return x * count
+
+
+def test_command_reads_inputs_that_libtorch_saved(archive, tmp_path):
+    # torch::save writes a module whose parameters are numbered.
+    holder = nn.Module()
+    for number, tensor in enumerate([torch.arange(6.0).view(2, 3), torch.tensor(2)]):
+        holder.register_parameter(str(number), nn.Parameter(tensor, requires_grad=False))
+    torch.jit.script(holder).save(tmp_path / "call.pt")
+    flags = ["-i", "x:float[2,3]", "-i", "count:int", "--verify-input", tmp_path / "call.pt"]
+    done = command(archive(torch.jit.script(Picky())), "--verify", *flags)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_command_reads_inputs_from_numpy_and_torch_files(archive, tmp_path):

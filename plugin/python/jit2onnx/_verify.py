@@ -125,14 +125,15 @@ def _as_path(f: Source) -> Iterator[bytes]:
         yield os.fsencode(file.name)
 
 
-def _tensors(call: object) -> list[torch.Tensor]:
-    """One for each ONNX input. Jagged tensors that share offsets give them once."""
+def _tensors(call: object, path: bytes) -> list[torch.Tensor]:
+    """One for each input of the file, which takes shared offsets only once."""
     tensors: list[torch.Tensor] = []
     for leaf in pytree.tree_leaves(call):
         if isinstance(leaf, torch.Tensor) and leaf.layout == torch.jagged:
             jagged: Any = leaf
             tensors.append(jagged.values())
-            if not any(earlier is jagged.offsets() for earlier in tensors):
+            following = torch.ops.jit2onnx._input_names(path)[len(tensors) :]
+            if following and following[0].endswith(".offsets"):
                 tensors.append(jagged.offsets())
         elif leaf is not None and not isinstance(leaf, str):
             dtype = torch.float64 if isinstance(leaf, float) else None
@@ -161,12 +162,13 @@ def verify_program(
         scope.enter_context(torch.random.fork_rng(devices=[]))
         if original is not None:
             scope.callback(_original.reset, _original.set(original))
+        path = scope.enter_context(_as_path(f))
         outcome, report, names, errors = torch.ops.jit2onnx._verify(
             program.module,
             program.examples,
-            scope.enter_context(_as_path(f)),
+            path,
             defaults=program.defaults,
-            inputs=[_tensors(call) for call in inputs],
+            inputs=[_tensors(call, path) for call in inputs],
             sequences=sequences[0] if sequences else 0,
             has_original=original is not None,
             method=program.method,
