@@ -1,5 +1,7 @@
 #include "plugin/examples.h"
 
+#include <set>
+
 #include "jit2onnx/errors.h"
 #include "symbolic/core/constant_data.h"
 #include "symbolic/core/refusal.h"
@@ -85,6 +87,23 @@ void describe(const c10::IValue& value, c10::TypePtr type, const Path& path,
   }
 }
 
+/// A trace that was never saved may call several of its parameters `input`.
+std::vector<std::string> distinctNames(c10::ArrayRef<c10::Argument> parameters) {
+  std::set<std::string> taken;
+  for (const c10::Argument& parameter : parameters) taken.insert(parameter.name());
+  std::set<std::string> seen;
+  std::vector<std::string> names;
+  for (const c10::Argument& parameter : parameters) {
+    std::string name = parameter.name();
+    if (!seen.insert(name).second) {
+      for (int count = 1; !taken.insert(name).second; ++count)
+        name = message(parameter.name(), "_", count);
+    }
+    names.push_back(name);
+  }
+  return names;
+}
+
 }  // namespace
 
 torch::jit::Method methodOf(const torch::jit::Module& module, const std::string& name) {
@@ -104,8 +123,9 @@ std::vector<InputSpec> specsLike(const torch::jit::Method& method,
                              "' takes ", parameters.size()));
   }
   std::vector<InputSpec> specs;
+  const std::vector<std::string> distinct = distinctNames(parameters);
   for (size_t i = 0; i < examples.size(); ++i)
-    describe(examples[i], parameters[i].type(), {parameters[i].name()}, specs);
+    describe(examples[i], parameters[i].type(), {distinct[i]}, specs);
   size_t used = 0;
   for (InputSpec& spec : specs) {
     if (spec.kind != InputSpec::Kind::Fixed && used < names.size()) spec.name = names[used++];

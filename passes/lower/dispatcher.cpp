@@ -22,6 +22,9 @@ namespace jit2onnx {
 namespace {
 
 constexpr auto kUnsupported = "this operator is not supported";
+constexpr auto kCallsPython =
+    "it calls Python, as an autograd.Function or torch.jit.ignore does; write it in PyTorch's "
+    "operators, or make it a custom operator";
 
 template <typename Test>
 bool anyTensor(const Value& value, Test test) {
@@ -261,6 +264,7 @@ Value Dispatcher::compute(torch::jit::Node& node, const Operation& operation, Ca
   const bool known = operation.foldable && (rule == nullptr || rule->typeOnly.empty()) &&
                      std::ranges::all_of(call.arguments(), IValues::isKnown);
   if (known && (operation.onNumbers || rule == nullptr)) return fold(node, operation, call);
+  require(!operation.signature.name.ends_with("PythonOp"), kCallsPython);
   require(rule != nullptr,
           operation.onNumbers ? "it needs values that are known at export time" : kUnsupported);
 

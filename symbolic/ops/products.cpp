@@ -76,6 +76,36 @@ Tensor multiDot(Call& call) {
   return factors[0];
 }
 
+/// The products of a mixture of experts. A 3-d operand has a matrix for each group, and a 2-d one
+/// is cut at `offs`, so each token meets only its own expert.
+Tensor groupedProduct(Call& call) {
+  const Tensor a = call.tensor("self");
+  const Tensor b = call.tensor("mat2");
+  call.ignore({"out_dtype"});  // PyTorch takes only that of the operands.
+  if (a.rank() == 3 && b.rank() == 3) return matmul(a, b);
+  const Tensor ends = call.tensor("offs");
+  require(ends.size(0).known() && ends.size(0).value() > 0,
+          "the number of groups must be fixed, and not 0");
+  const bool cutsInner = a.rank() == b.rank();
+  const Size length = a.rank() == 2 ? a.size(cutsInner ? 1 : 0) : b.size(1);
+
+  Tensors products;
+  Size start = 0;
+  for (int64_t group = 0; group < ends.size(0).value(); ++group) {
+    const Size end = min(toSize(select(ends, 0, group)), length);
+    const auto part = [&](Tensor x, int64_t axis) {
+      return x.rank() == 3 ? select(x, 0, group) : narrow(x, axis, start, end - start);
+    };
+    products.push_back(matmul(part(a, cutsInner ? 1 : 0), part(b, cutsInner ? 0 : 1)));
+    start = end;
+  }
+  if (cutsInner) return stack(products, 0);
+  // PyTorch leaves what lies past the last group uninitialized.
+  const int64_t axis = a.rank() == 2 ? 0 : 1;
+  return assumeShape(padAxis(concat(products, axis), axis, 0, length - start),
+                     {a.size(-2), b.size(-1)});
+}
+
 Tensor trace(Call& call) { return sum(mainDiagonal(accumulated(call)), {0}); }
 
 int64_t firstAxisOfThree(Tensor x) {
@@ -130,6 +160,7 @@ void addProducts(Registry& rules) {
   for (const char* name : {"aten::linalg_multi_dot", "aten::chain_matmul"}) {
     rules.add(name, multiDot);
   }
+  rules.add("aten::_grouped_mm", groupedProduct);
   rules.add("aten::trace", trace).contiguous();
   for (const char* name : {"aten::cross", "aten::linalg_cross"}) rules.add(name, cross);
   rules.add("aten::linalg_vander", ascendingPowers);

@@ -8,19 +8,26 @@ namespace {
 /// 0, 1, ..., count - 1 in float64, as PyTorch too computes these in double precision.
 Tensor realRange(Size count) { return cast(arange(count), DType::Float64); }
 
+Size truncated(const Scalar& number) {
+  return isFloating(number.dtype()) ? toSize(number.tensor(DType::Float64)) : number.size();
+}
+
 Tensor halfOpenRange(Call& call) {
   const Scalar start = call.has("start") ? call.scalar("start") : 0;
   const Scalar step = call.has("step") ? call.scalar("step") : 1;
   const Scalar end = call.scalar("end");
-  if (step.is(0)) throw ModelRaises("the step of a range must not be zero");
-  if (!isFloating(start.dtype()) && !isFloating(end.dtype()) && !isFloating(step.dtype())) {
-    const Size count = max(ceilDiv(end.size() - start.size(), step.size()), 0);
-    return cast((arange(count) * step) + start, call.dtypeOr(DType::Int64));
-  }
-  const DType dtype = call.dtypeOr(DType::Float32);
-  require(isFloating(dtype), "an integer range with fractional bounds is not supported");
-  const Size count = max(toSize(ceil((end.tensor(DType::Float64) - start) / step)), 0);
-  return cast((realRange(count) * step) + start, dtype);
+  const bool real =
+      isFloating(start.dtype()) || isFloating(end.dtype()) || isFloating(step.dtype());
+  const DType dtype = call.dtypeOr(real ? DType::Float32 : DType::Int64);
+  // An integer range truncates its bounds. Only that of int64 does so before counting.
+  const bool countsWhole = !real || dtype == DType::Int64;
+  if (step.is(0) || (countsWhole && truncated(step) == 0))
+    throw ModelRaises("the step of a range must not be zero");
+  const Size count = max(countsWhole ? ceilDiv(truncated(end) - truncated(start), truncated(step))
+                                     : toSize(ceil((end.tensor(DType::Float64) - start) / step)),
+                         0);
+  if (real && isFloating(dtype)) return cast((realRange(count) * step) + start, dtype);
+  return cast((arange(count) * truncated(step)) + truncated(start), dtype);
 }
 
 Tensor closedRange(Call& call) {

@@ -306,10 +306,10 @@ def test_autograd_functions_are_inlined(load):
     model = Lambda(lambda x: rounded(x, 4))
     load(content(model, X)).assert_agrees(model, torch.randn(2, 4))
     assert rounded(X.clone().requires_grad_(), 4).grad_fn.name() == "RoundedBackward"
-    with pytest.raises(jit2onnx.ExportError, match="PythonOp"):
+    with pytest.raises(jit2onnx.ExportError, match="PythonOp: it calls Python"):
         content(model, X, autograd_inlining=False)
     Rounded.symbolic = staticmethod(lambda graph, x, steps: graph.op("custom::Rounded", x))
-    with pytest.raises(jit2onnx.ExportError, match="PythonOp"):
+    with pytest.raises(jit2onnx.ExportError, match="PythonOp: it calls Python"):
         content(model, X)
 
 
@@ -360,3 +360,13 @@ def test_eight_threads_trace_one_module():
     assert results == {content(model, X[None])}
     assert model.training
     assert not is_in_onnx_export()
+
+
+def test_a_trace_whose_parameters_have_one_name(convert):
+    # The tracer names a tensor after the first variable that it is passed as.
+    model = Lambda(lambda *xs: nn.functional.relu(xs[0]) - nn.functional.relu(xs[1]))
+    traced = torch.jit.trace(model, (X, Y))
+    assert [argument.name for argument in traced.forward.schema.arguments[1:]] == ["input"] * 2
+    assert convert(traced, X, Y).inputs == ["input", "input_1"]
+    for module in (traced, model):
+        convert(module, X, Y).assert_agrees(model, Y, X)

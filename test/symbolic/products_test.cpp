@@ -21,6 +21,20 @@ TEST(Products, DoublesEscapeFusionsThatHaveNoKernel) {
   }
 }
 
+TEST(Products, GroupsAreCutAtRunTime) {
+  const std::string operands = "torch.randn(8, 4), torch.randn(3, 4, 4), ";
+  const Strings examples = {operands + "torch.tensor([4, 4, 8], dtype=3)",
+                            operands + "torch.tensor([0, 4, 8], dtype=3)"};
+  for (const char* call : {"torch._grouped_mm(a, w, ends)", "torch._grouped_mm(a, w.mT, ends)",
+                           "torch._grouped_mm(w, a.t(), ends)", "torch._grouped_mm(a.t(), a, ends)",
+                           "torch._grouped_mm(w, w)", "torch._grouped_mm(a, w, ends // 2)[:4]"}) {
+    for (const int opset : {10, 18}) {
+      EXPECT_TRUE(agrees(call, {"a:float32[n,4]", "w:float32[3,4,4]", "ends:int32[3]"},
+                         {.opset = opset, .examples = examples}));
+    }
+  }
+}
+
 TEST(Products, AZeroBetaIgnoresNaN) {
   EXPECT_TRUE(agrees("torch.addmm(a * float('nan'), a, a, beta=k)", {"a:float32[2,2]", "k:int"},
                      {.examples = {"torch.ones(2, 2), 0", "torch.ones(2, 2), 2"}}));

@@ -12,6 +12,16 @@ TEST(Ranges, TakeRunTimeBounds) {
                  {"x:float32[n]", "a:float"});
 }
 
+TEST(Ranges, IntegerRangesTruncateFractionalBounds) {
+  for (const std::string dtype : {"4", "3"}) {
+    for (const std::string bounds :
+         {"x.size(0), -2, -1.0", "0, x.size(0) + 0.5", "1.7, x.size(0) * 3.1, 2.6",
+          "-1.7, x.size(0) * -3.1, -2.6", "-0.5, 9, x.size(0) + 0.5"}) {
+      EXPECT_TRUE(agrees("torch.arange(" + bounds + ", dtype=" + dtype + ")", {"x:float32[n]"}));
+    }
+  }
+}
+
 TEST(Ranges, WindowsTakeARunTimeLength) {
   expectAllAgree({"torch.hann_window(x.size(0))", "torch.hann_window(x.size(0), False)",
                   "torch.hamming_window(x.size(0), True, 0.6, 0.4)",

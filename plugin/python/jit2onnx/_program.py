@@ -44,14 +44,20 @@ def _as_tuples(value: object) -> object:
 
 def _signature(arguments: Sequence[torch._C.Argument]) -> inspect.Signature:
     Parameter = inspect.Parameter
+    # A trace may give several parameters one name, which a Signature cannot.
+    names: list[str] = []
+    for argument in arguments:
+        names.append(argument.name)
+        while names[-1] in names[:-1]:
+            names[-1] += "_"
     parameters = [
         Parameter(
-            argument.name,
+            name,
             Parameter.KEYWORD_ONLY if argument.kwarg_only else Parameter.POSITIONAL_OR_KEYWORD,
             default=argument.default_value if argument.has_default_value() else Parameter.empty,
             annotation=argument.type,
         )
-        for argument in arguments
+        for name, argument in zip(names, arguments, strict=True)
     ]
     return inspect.Signature(parameters)
 
