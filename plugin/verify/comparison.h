@@ -17,6 +17,8 @@ struct Comparison {
   std::optional<double> largestError = std::nullopt;
   /// Empty if the two agree.
   std::string difference = {};
+  /// How far rounding alone moves it in PyTorch, if it took that to explain the error.
+  double roundingNoise = 0;
 };
 
 class Comparer {

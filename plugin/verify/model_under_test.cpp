@@ -11,6 +11,8 @@ namespace jit2onnx::checking {
 namespace {
 
 constexpr std::string_view kNext = ".next";
+/// A state is none of a call's results.
+constexpr size_t kNoLeaf = std::numeric_limits<size_t>::max();
 
 /// The parts of a value, labelled as an export labels them in the names of weights and state.
 std::vector<std::pair<std::string, c10::IValue>> partsOf(const c10::IValue& value) {
@@ -124,13 +126,15 @@ std::vector<Comparison> ModelUnderTest::compare(std::vector<Leaves> got,
     const ModelFacts::Input& input = *stateGivenBy(facts_, output);
     const Leaves wanted = stateOf(*expectation.after, input);
     if (input.isSequence && wanted.size() != states[i].size()) {
-      results.push_back({output, 0, std::numeric_limits<double>::infinity(),
+      results.push_back({output, kNoLeaf, std::numeric_limits<double>::infinity(),
                          message("the file gives ", states[i].size(), " tensors and PyTorch gives ",
                                  wanted.size())});
       continue;
     }
-    for (size_t item = 0; item < wanted.size(); ++item)
+    for (size_t item = 0; item < wanted.size(); ++item) {
       results.push_back(comparer_.compare(output, states[i].at(item), wanted[item]));
+      results.back().leaf = kNoLeaf;
+    }
   }
   return results;
 }

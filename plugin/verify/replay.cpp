@@ -30,8 +30,8 @@ bool leavesUninitialized(const jit::Node& node) {
 }  // namespace
 
 Replay::Replay(const Program& program, const jit::Module& self,
-               const std::vector<c10::IValue>& arguments, Record record)
-    : record_(record), graph_(std::make_shared<jit::Graph>()) {
+               const std::vector<c10::IValue>& arguments, Record record, Disturbance disturb)
+    : record_(record), disturb_(std::move(disturb)), graph_(std::make_shared<jit::Graph>()) {
   jit::Graph& source = *program.source().graph();
   Bindings inputs;
   for (jit::Value* input : source.inputs()) {
@@ -105,7 +105,10 @@ Replay::Bindings Replay::runNode(jit::Node& node) {
     stack[0].toTensor().zero_();
 
   Bindings results;
-  for (c10::IValue& value : stack) results.push_back({std::move(value)});
+  for (c10::IValue& value : stack) {
+    if (disturb_ && value.isTensor()) disturb_(node, value.toTensor());
+    results.push_back({std::move(value)});
+  }
   if (!isRecording()) return results;
   jit::Node* twin = graph_->appendNode(
       graph_->createClone(&node, [&](jit::Value* input) { return bound_.at(input).twin; }));

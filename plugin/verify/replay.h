@@ -2,6 +2,7 @@
 
 #include <torch/csrc/jit/api/module.h>
 
+#include <functional>
 #include <unordered_map>
 
 #include "plugin/verify/program.h"
@@ -25,9 +26,12 @@ class Replay {
     at::Tensor expected;
   };
 
+  /// May change the content of a tensor that a node has just given.
+  using Disturbance = std::function<void(const torch::jit::Node&, const at::Tensor&)>;
+
   /// `self` is changed as by a call.
   Replay(const Program& program, const torch::jit::Module& self,
-         const std::vector<c10::IValue>& arguments, Record record);
+         const std::vector<c10::IValue>& arguments, Record record, Disturbance disturb = nullptr);
 
   /// The nodes that ran, with the program's inputs and no outputs.
   const std::shared_ptr<torch::jit::Graph>& graph() const { return graph_; }
@@ -53,6 +57,7 @@ class Replay {
   void probe(const torch::jit::Node& node, const Bound& result);
 
   Record record_;
+  Disturbance disturb_;
   std::shared_ptr<torch::jit::Graph> graph_;
   std::unordered_map<const torch::jit::Value*, Bound> bound_;
   std::vector<Probe> probes_;

@@ -17,7 +17,10 @@ std::string withoutDigits(std::string text) {
 }  // namespace
 
 Tally::Tally(const Parameters& parameters, const ModelFacts& facts, std::string runtimeVersion)
-    : parameters_(parameters), facts_(facts), runtimeVersion_(std::move(runtimeVersion)) {
+    : parameters_(parameters),
+      facts_(facts),
+      runtimeVersion_(std::move(runtimeVersion)),
+      noise_(facts.outputs.size()) {
   for (const ModelFacts::Output& output : facts.outputs) outputs_.push_back({output.name});
 }
 
@@ -31,6 +34,7 @@ void Tally::addErrors(const std::vector<Comparison>& comparisons) {
     Verification::Output& output = outputs_.at(comparison.output);
     output.largestError = std::max(output.largestError, comparison.largestError);
     output.agrees &= comparison.difference.empty();
+    noise_[comparison.output] = std::max(noise_[comparison.output], comparison.roundingNoise);
   }
 }
 
@@ -63,11 +67,14 @@ Verification Tally::conclude(Verification::Outcome outcome, const std::string& c
            << '\n';
   for (size_t i = 0; calls_ > 0 && i < outputs_.size(); ++i) {
     const auto& [name, largestError, agrees] = outputs_[i];
-    report << "  " << name << ": ";
+    report << "  " << name << ": " << std::setprecision(3);
     if (largestError) {
-      report << "largest error " << std::setprecision(3) << *largestError
-             << (agrees ? "\n" : ", beyond the tolerance\n");
-    } else {
+      report << "largest error " << *largestError << (agrees ? "" : ", beyond the tolerance")
+             << (noise_[i] > 0 ? "; " : "\n");
+    }
+    if (noise_[i] > 0) {
+      report << "rounding alone moves it by " << noise_[i] << " in PyTorch\n";
+    } else if (!largestError) {
       report << (facts_.outputs[i].isRandom ? "random, so only its dtype and shape were compared\n"
                                             : "no values to compare\n");
     }
@@ -80,6 +87,13 @@ Verification Tally::conclude(Verification::Outcome outcome, const std::string& c
 Verification Tally::concludeWithoutFault() const {
   using enum Verification::Outcome;
   const auto wasCompared = [](const auto& output) { return output.largestError.has_value(); };
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    if (noise_[i] == 0 || wasCompared(outputs_[i])) continue;
+    return conclude(Inconclusive,
+                    message("not verified: rounding moves '", outputs_[i].name,
+                            "' too far to tell a right file from a wrong one; give inputs like "
+                            "those that the model was calibrated on"));
+  }
   if (std::ranges::any_of(outputs_, wasCompared))
     return conclude(Agrees, "verified: the file agrees with the module");
   if (std::ranges::all_of(facts_.outputs, &ModelFacts::Output::isRandom))

@@ -38,6 +38,8 @@ class Tally {
   /// One for each cause.
   std::vector<Skipped> skipped_;
   std::vector<Verification::Output> outputs_;
+  /// For each output, the most `Comparison::roundingNoise`.
+  std::vector<double> noise_;
 };
 
 /// The operator and the reason, the module path and the source line, each after a line break.

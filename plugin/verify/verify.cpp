@@ -3,6 +3,7 @@
 #include "plugin/examples.h"
 #include "plugin/verify/baked_sizes.h"
 #include "plugin/verify/oracle.h"
+#include "plugin/verify/rounding.h"
 #include "plugin/verify/size_plan.h"
 #include "plugin/verify/tally.h"
 
@@ -184,16 +185,20 @@ class Verifier {
     }
     if (got.empty()) return;
     tally_.addCall(expectation.sample.sizes);
-    if (const auto difference = tallied(model_.compare(got, expectation)))
-      reportMismatch(answer, *difference);
+    if (const auto difference = tallied(got, expectation)) reportMismatch(answer, *difference);
     if (answer.originalResults.empty()) return;
     expectation.results = answer.originalResults;
-    if (const auto difference = tallied(model_.compare(got, expectation)))
-      reportWrongTrace(answer, *difference);
+    if (const auto difference = tallied(got, expectation)) reportWrongTrace(answer, *difference);
   }
 
   /// Gives the first difference.
-  std::optional<std::string> tallied(const std::vector<Comparison>& comparisons) {
+  std::optional<std::string> tallied(const std::vector<Leaves>& got,
+                                     const Expectation& expectation) {
+    std::vector<Comparison> comparisons = model_.compare(got, expectation);
+    if (firstDifference(comparisons) != nullptr && model_.facts().isQuantized() &&
+        !subject_.options.atol) {
+      allowForRounding(subject_, expectation, comparisons);
+    }
     tally_.addErrors(comparisons);
     const Comparison* different = firstDifference(comparisons);
     if (different == nullptr) return std::nullopt;

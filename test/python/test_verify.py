@@ -405,6 +405,27 @@ def quantized(model, x):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
+def test_rounding_that_a_quantized_model_amplifies_is_no_mismatch():
+    def amplifier(depth):
+        layers = []
+        for _ in range(depth):
+            layers += [nn.Linear(128, 128), nn.Hardtanh(-1, 1), nn.LayerNorm(128)]
+            nn.init.normal_(layers[-3].weight, std=0.1)
+        return quantized(nn.Sequential(*layers), x)
+
+    x, file = torch.randn(200, 128), io.BytesIO()
+    model = amplifier(4)
+    jit2onnx.export(model, x, file)
+    assert "; rounding alone moves it by" in jit2onnx.verify(model, x, file).report
+    with pytest.raises(jit2onnx.VerificationError, match="mismatch"):
+        jit2onnx.verify(model, x, file, atol=0.01)
+    with pytest.raises(jit2onnx.VerificationError, match="other weights"):
+        jit2onnx.verify(amplifier(4), x, file)
+    chaotic = failure(amplifier(40), x)
+    assert (chaotic.outcome, "too far to tell" in chaotic.report) == ("inconclusive", True)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
 def test_quantized_results_may_differ_by_steps_but_not_by_more():
     def layers():
         return nn.Sequential(nn.Linear(64, 256), nn.Hardswish(), nn.Linear(256, 256))
