@@ -3,6 +3,7 @@
 #include <ATen/core/class_type.h>
 
 #include "passes/lower/packed_weights.h"
+#include "passes/lower/state.h"
 #include "symbolic/core/builder.h"
 #include "symbolic/core/constant_data.h"
 #include "symbolic/core/quantized.h"
@@ -106,7 +107,7 @@ Value IValues::tensor(const at::Tensor& value, const std::string* path) {
     if (sameView(earlier, value)) return reference;
   }
   const Tensor content = contentOf(value, name);
-  if (name.empty()) name = "constant";
+  if (name.empty()) name = kUnnamedState;
   if (storage.token == nullptr) storage.token = &memory_.heap().addState({}, name);
   Cell& cell = memory_.heap().addState(content, name);
   cell.links = {{{storage.token}}};

@@ -31,6 +31,16 @@ std::vector<bool> observedParts(const std::vector<StatePart>& parts, const Tenso
   return observed;
 }
 
+std::string whyNotKept(const Cell& cell) {
+  if (cell.stateName == kUnnamedState) {
+    return "it changes a constant of the trace, so each call, and tracing itself, alters the next; "
+           "if that came from torch.tensor(...), clone() it first and trace again";
+  }
+  return message("it changes '", cell.stateName,
+                 "', which the next call reads, and an ONNX model keeps no state; use "
+                 "--state-as-inputs (state_as_inputs=True in Python) to pass it in and out");
+}
+
 void exposeOrRefuse(const std::vector<StatePart>& parts, const Tensors& next, bool asInputs,
                     Findings& findings, Interface& interface) {
   const std::vector<bool> observed = observedParts(parts, next, interface);
@@ -43,11 +53,7 @@ void exposeOrRefuse(const std::vector<StatePart>& parts, const Tensors& next, bo
       continue;
     }
     findings.fatal = true;
-    findings.list(std::make_shared<Failed>(
-        message("it changes '", cell->stateName,
-                "', which the next call reads, and an ONNX model keeps no state; use "
-                "--state-as-inputs (state_as_inputs=True in Python) to pass it in and out"),
-        cell->lastWriter));
+    findings.list(std::make_shared<Failed>(whyNotKept(*cell), cell->lastWriter));
   }
 }
 

@@ -7,6 +7,9 @@
 
 namespace jit2onnx {
 
+/// The `Cell::stateName` of a tensor that belongs to the graph, and not to the module.
+inline constexpr auto kUnnamedState = "constant";
+
 struct Block;
 
 /// Walks one call of the model in a new block, which it returns. `call` makes the inputs and

@@ -160,6 +160,9 @@ void addProducts(Registry& rules) {
   for (const char* name : {"aten::linalg_multi_dot", "aten::chain_matmul"}) {
     rules.add(name, multiDot);
   }
+  rules.add("aten::_int_mm", [](Call& call) {
+    return matmul(cast(operand(call, 0), DType::Int32), cast(operand(call, 1), DType::Int32));
+  });
   rules.add("aten::_grouped_mm", groupedProduct);
   rules.add("aten::trace", trace).contiguous();
   for (const char* name : {"aten::cross", "aten::linalg_cross"}) rules.add(name, cross);

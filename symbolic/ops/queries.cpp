@@ -47,6 +47,7 @@ void addTypeQueries(Registry& rules) {
   };
   add("aten::size", size);
   add("aten::sym_size", size);
+  add("aten::_shape_as_tensor", [](Call& call) { return shapeOf(subject(call)); });
   add("aten::dim", rank);
   add("aten::len", [](Call& call) { return subject(call).size(0); });
   add("aten::numel", [](Call& call) { return elementCount(subject(call)); });
@@ -59,10 +60,11 @@ void addTypeQueries(Registry& rules) {
   add("prim::itemsize", ofDType(byteSize));
   add("prim::layout", always(0));
   add("prim::is_cpu", always(true));
+  add("aten::get_device", always(-1));
   for (const char* name :
        {"prim::is_cuda", "prim::is_xpu", "prim::is_mps", "prim::is_xla", "prim::is_meta",
         "prim::is_mkldnn", "prim::is_sparse", "prim::is_sparse_csr", "prim::is_quantized",
-        "prim::is_nested", "prim::requires_grad"}) {
+        "prim::is_nested", "prim::requires_grad", "aten::is_pinned"}) {
     add(name, always(false));
   }
 }

@@ -24,6 +24,15 @@ Tensor view(Call& call) {
   return viewOfSelf(call, reshapeInferring(x, call.sizes(call.has("size") ? "size" : "shape")));
 }
 
+Tensor reshapeFromTensor(Call& call) {
+  const Tensor sizes = call.tensor("shape");
+  require(sizes.size(0).known(), "the number of sizes must be known at export time");
+  Shape shape;
+  for (int64_t axis = 0; axis < sizes.size(0).value(); ++axis)
+    shape.push_back(toSize(select(sizes, 0, axis)));
+  return viewOfSelf(call, reshapeInferring(self(call), shape));
+}
+
 Tensor viewAs(Call& call) {
   return viewOfSelf(call, reshapeLike(self(call), call.tensor("other")));
 }
@@ -105,6 +114,7 @@ void addReshapes(Registry& rules) {
   rules.add("aten::_unsafe_view", view).aliases(Aliasing::Reshaped);
   rules.add("aten::view_as", viewAs).aliases(Aliasing::Reshaped).readsTypeOf({"other"});
   rules.add("aten::reshape", view).aliases(Aliasing::ReshapedOrCopy);
+  rules.add("aten::_reshape_from_tensor", reshapeFromTensor).aliases(Aliasing::ReshapedOrCopy);
   rules.add("aten::reshape_as", viewAs).aliases(Aliasing::ReshapedOrCopy).readsTypeOf({"other"});
   rules.add("aten::flatten", flattenAxes).aliases(Aliasing::ReshapedOrCopy);
   rules.add("aten::ravel", [](Call& call) { return flatten(self(call)); })

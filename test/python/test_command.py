@@ -95,6 +95,29 @@ class Detect(nn.Module):
         )
 
 
+class Deforms(nn.Module):
+    def __init__(self, masked):
+        super().__init__()
+        window = {"kernel_size": (3, 2), "stride": (2, 1), "padding": (1, 2), "dilation": (1, 2)}
+        self.masked = masked
+        self.moves = nn.Conv2d(6, 3 * 6 * 3, **window)
+        self.conv = torchvision.ops.DeformConv2d(6, 4, groups=2, **window)
+
+    def forward(self, x):
+        offset, mask = self.moves(x).split([36, 18], 1)
+        return self.conv(x, offset * 4, mask if self.masked else None)
+
+
+@pytest.mark.parametrize(("masked", "opset"), [(False, "11"), (True, "18")])
+def test_deformable_convolution(tmp_path, load, masked, opset):
+    model = Deforms(masked).eval()
+    torch.jit.script(model).save(tmp_path / "model.pt")
+    done = command(tmp_path / "model.pt", "--input=x:float32[n,6,h,w]", "--opset", opset)
+    assert done.returncode == 0, done.stderr
+    for shape in [(2, 6, 7, 5), (1, 6, 1, 1)]:
+        load(tmp_path / "model.onnx").assert_agrees(model, torch.randn(shape))
+
+
 def test_torchvision_operators_without_their_library(tmp_path, load):
     torch.jit.script(Detect().eval()).save(tmp_path / "model.pt")
     specs = ["image:float32[1,2,h,w]", "boxes:float32[n,4]", "scores:float32[n]"]

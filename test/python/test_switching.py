@@ -370,3 +370,10 @@ def test_a_trace_whose_parameters_have_one_name(convert):
     assert convert(traced, X, Y).inputs == ["input", "input_1"]
     for module in (traced, model):
         convert(module, X, Y).assert_agrees(model, Y, X)
+
+
+def test_a_write_to_a_literal_is_refused_until_it_is_cloned(convert):
+    with pytest.raises(jit2onnx.ExportError, match=r"constant of the trace.*clone\(\)"):
+        content(Lambda(lambda x: torch.tensor(1.0).add_(x.sum())), X)
+    model = Lambda(lambda x: torch.tensor(1.0).clone().add_(x.sum()))
+    convert(model, X).assert_agrees(model, Y)

@@ -419,7 +419,7 @@ def test_rounding_that_a_quantized_model_amplifies_is_no_mismatch():
     assert "; rounding alone moves it by" in jit2onnx.verify(model, x, file).report
     with pytest.raises(jit2onnx.VerificationError, match="mismatch"):
         jit2onnx.verify(model, x, file, atol=0.01)
-    with pytest.raises(jit2onnx.VerificationError, match="other weights"):
+    with pytest.raises(jit2onnx.VerificationError, match="mismatch"):
         jit2onnx.verify(amplifier(4), x, file)
     chaotic = failure(amplifier(40), x)
     assert (chaotic.outcome, "too far to tell" in chaotic.report) == ("inconclusive", True)

@@ -35,6 +35,11 @@ TEST(Products, GroupsAreCutAtRunTime) {
   }
 }
 
+TEST(Products, BytesAccumulateInInt32) {
+  EXPECT_TRUE(agrees("torch._int_mm(a, a.t())", {"a:int8[n,8]"},
+                     {.examples = {"torch.randint(-128, 128, [5, 8], dtype=1)"}}));
+}
+
 TEST(Products, AZeroBetaIgnoresNaN) {
   EXPECT_TRUE(agrees("torch.addmm(a * float('nan'), a, a, beta=k)", {"a:float32[2,2]", "k:int"},
                      {.examples = {"torch.ones(2, 2), 0", "torch.ones(2, 2), 2"}}));

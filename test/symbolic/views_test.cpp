@@ -42,5 +42,14 @@ TEST(Views, RefusesWhatItCannotKnow) {
   EXPECT_THAT(refusal("x.sum_to_size([1])", {"x:int32[n]"}), testing::HasSubstr("dtype depends"));
 }
 
+TEST(Views, ShapesMayBeTensors) {
+  for (const char* call : {"torch._shape_as_tensor(x), x.get_device(), x.is_pinned()",
+                           "torch._reshape_from_tensor(x, torch._shape_as_tensor(x).flip([0]))",
+                           "torch._reshape_from_tensor(x, torch.cat([torch.tensor([-1]), "
+                           "torch._shape_as_tensor(x)[:1]]))"}) {
+    EXPECT_TRUE(agrees(call, {"x:float32[n,4]"}));
+  }
+}
+
 }  // namespace
 }  // namespace jit2onnx::test
