@@ -84,10 +84,7 @@ void setOption(ExportOptions& options, const std::string& name, const std::strin
   } else if (name == "weights") {
     options.weights = weightsNamed(value);
   } else if (name == "custom-opset") {
-    const size_t equals = value.rfind('=');
-    if (equals == std::string::npos)
-      throw UsageError("the option 'custom-opset' takes DOMAIN=VERSION, not '" + value + "'");
-    options.customOpsets[value.substr(0, equals)] = integerIn(name, value.substr(equals + 1));
+    addCustomOpset(value, options);
   } else if (bool* on = switchNamed(options, name)) {
     if (value != "true" && value != "false")
       throw UsageError(message("the option '", name, "' takes true or false, not '", value, "'"));
@@ -105,11 +102,7 @@ Destination destinationOf(const char* path) {
 
 ExportResult exportArchive(const std::filesystem::path& path, const Destination& destination,
                            ExportOptions options) {
-  std::error_code ignored;
-  for (const char* suffix : {"", ".data"}) {
-    if (destination && std::filesystem::equivalent(path, destination->string() + suffix, ignored))
-      throw UsageError("the output would replace the model itself; give another path");
-  }
+  if (destination) checkSpared(path, *destination);
   const Archive archive(path);
   if (options.inputs.empty()) {
     options.inputs = specsLike(methodOf(archive.module(), options.method),

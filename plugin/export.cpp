@@ -21,6 +21,14 @@ ExportResult exportModule(const torch::jit::Module& module, const Destination& d
   return {{}, lowering.warnings};
 }
 
+void checkSpared(const std::filesystem::path& archive, const std::filesystem::path& output) {
+  std::error_code ignored;
+  for (const char* suffix : {"", ".data"}) {
+    if (std::filesystem::equivalent(archive, output.string() + suffix, ignored))
+      throw UsageError("the output would replace the model itself; give another path for it");
+  }
+}
+
 ExportResult exportToFile(const torch::jit::Module& module, const std::filesystem::path& path,
                           const ExportOptions& options) {
   return exportModule(module, path, options);

@@ -17,4 +17,7 @@ ExportResult exportModule(const torch::jit::Module& module, const Destination& d
                           const ExportOptions& options,
                           const std::function<void(Lowering&)>& edit = nullptr);
 
+/// Throws UsageError if writing `output`, or its weights, would replace `archive`.
+void checkSpared(const std::filesystem::path& archive, const std::filesystem::path& output);
+
 }  // namespace jit2onnx

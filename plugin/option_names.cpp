@@ -1,5 +1,7 @@
 #include "plugin/option_names.h"
 
+#include <charconv>
+
 #include "jit2onnx/errors.h"
 
 namespace jit2onnx {
@@ -17,6 +19,18 @@ Weights weightsNamed(const std::string& name) {
   if (name == "inputs") return Weights::Inputs;
   throw UsageError("the weights must be 'folded', 'unfolded', 'overridable' or 'inputs', not '" +
                    name + "'");
+}
+
+void addCustomOpset(const std::string& entry, Options& options) {
+  const size_t equals = entry.rfind('=');
+  const char* const end = entry.data() + entry.size();
+  int version = 0;
+  if (equals == 0 || equals == std::string::npos ||
+      std::from_chars(entry.data() + equals + 1, end, version).ptr != end || version < 1) {
+    throw UsageError("a custom opset is DOMAIN=VERSION, with a version of 1 or more, not '" +
+                     entry + "'");
+  }
+  options.customOpsets[entry.substr(0, equals)] = version;
 }
 
 }  // namespace jit2onnx

@@ -1,6 +1,6 @@
 #pragma once
 
-// Options by the names that the bindings give them. Both throw UsageError.
+// Options by the names that the bindings give them. All throw UsageError.
 
 #include <string>
 
@@ -10,5 +10,7 @@ namespace jit2onnx {
 
 Target targetNamed(const std::string& name);
 Weights weightsNamed(const std::string& name);
+/// `entry` is DOMAIN=VERSION.
+void addCustomOpset(const std::string& entry, Options& options);
 
 }  // namespace jit2onnx

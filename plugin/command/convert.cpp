@@ -8,6 +8,7 @@
 #include "plugin/command/request.h"
 #include "plugin/command/tensor_files.h"
 #include "plugin/examples.h"
+#include "plugin/export_module.h"
 #include "plugin/verify/runtime.h"
 #include "plugin/verify/samples.h"
 #include "symbolic/core/builder.h"
@@ -19,15 +20,6 @@ namespace {
 
 // How much of the archive may stay in memory after it has been written out.
 constexpr int64_t kBytesBetweenReleases = int64_t{16} * 1024 * 1024;
-
-void checkOutput(const Request& request) {
-  std::error_code ignored;
-  for (const char* suffix : {"", ".data"}) {
-    if (std::filesystem::equivalent(request.model, request.output.string() + suffix, ignored)) {
-      throw UsageError("the output would replace the model itself; give another path with -o");
-    }
-  }
-}
 
 std::string noteOnTracedSpecs(const std::vector<InputSpec>& specs) {
   std::string note = "using the shapes that the model was traced with; name an axis to free it:";
@@ -102,7 +94,7 @@ std::vector<InputSpec> tracedSpecs(const Archive& archive, const std::string& me
 }
 
 bool convert(Request request) try {
-  checkOutput(request);
+  checkSpared(request.model, request.output);
   std::vector<std::string> notes;
   const std::optional<Verification> verification = run(request, notes);
   for (const std::string& note : notes) std::cerr << "jit2onnx: " << note << '\n';

@@ -106,28 +106,13 @@ void addCheckingOptions(CLI::App& app, Arguments& arguments) {
   app.add_flag("--list-ops", arguments.listOps, "List the operators that convert, and exit");
 }
 
-std::map<std::string, int> parseCustomOpsets(const std::vector<std::string>& entries) {
-  std::map<std::string, int> versions;
-  for (const std::string& entry : entries) {
-    const size_t equals = entry.rfind('=');
-    int version = 0;
-    if (equals == 0 || equals == std::string::npos ||
-        !CLI::detail::lexical_cast(entry.substr(equals + 1), version) || version < 1) {
-      throw UsageError("--custom-opset takes DOMAIN=VERSION, with a version of 1 or more, not '" +
-                       entry + "'");
-    }
-    versions[entry.substr(0, equals)] = version;
-  }
-  return versions;
-}
-
 Request requestOf(const Arguments& arguments) {
   Request request = arguments.request;
   ExportOptions& options = request.options;
   options.inputs.assign(arguments.inputs.begin(), arguments.inputs.end());
   options.target = targetNamed(arguments.target);
   options.weights = weightsNamed(arguments.weights);
-  options.customOpsets = parseCustomOpsets(arguments.customOpsets);
+  for (const std::string& entry : arguments.customOpsets) addCustomOpset(entry, options);
   if (request.output.empty())
     request.output = std::filesystem::path(request.model).replace_extension(".onnx");
   return request;
