@@ -17,6 +17,9 @@ namespace fs = std::filesystem;
 
 namespace {
 
+constexpr int64_t kPagingStep = int64_t{2} * 1024 * 1024;
+constexpr int64_t kBytesWorthPaging = 8 * kPagingStep;
+
 fs::path temporaryBeside(const fs::path& path) {
   return path.parent_path() / message(".jit2onnx-", std::random_device()(), ".tmp");
 }
@@ -78,6 +81,7 @@ OutputFile::OutputFile(fs::path destination, const fs::path& existing)
 OutputFile OutputFile::twin() const { return {destination_, temporary_}; }
 
 OutputFile::~OutputFile() {
+  pager_ = {};
   if (file_ != nullptr) static_cast<void>(std::fclose(file_));
   std::error_code ignored;
   if (!temporary_.empty() && !kept_) fs::remove(temporary_, ignored);
@@ -95,7 +99,20 @@ void OutputFile::checkSize(uint64_t bytes) const {
 
 void OutputFile::reserve(int64_t bytes) {
   checkSize(bytes);
-  if (fallocate(fileno(file_), FALLOC_FL_KEEP_SIZE, 0, bytes) != 0 && errno == ENOSPC) fail(errno);
+  const int descriptor = fileno(file_);
+  if (fallocate(descriptor, 0, 0, bytes) != 0) {
+    if (errno == ENOSPC) fail(errno);
+    return;
+  }
+  if (bytes < kBytesWorthPaging) return;
+  // Most of a large write is the kernel finding pages for it, above all in a virtual machine, and
+  // writes to one file take turns. Reading the reserved space does not, and needs no disk.
+  pager_ = std::jthread([this, descriptor, bytes](const std::stop_token& stop) {
+    for (int64_t start = bytes - (bytes % kPagingStep);
+         std::cmp_greater(start, written_.load()) && !stop.stop_requested(); start -= kPagingStep) {
+      posix_fadvise(descriptor, start, kPagingStep, POSIX_FADV_WILLNEED);
+    }
+  });
 }
 
 void OutputFile::write(std::string_view bytes) {
@@ -105,6 +122,7 @@ void OutputFile::write(std::string_view bytes) {
 }
 
 void OutputFile::close() {
+  pager_ = {};
   if (file_ != nullptr && std::fclose(std::exchange(file_, nullptr)) != 0) fail(errno);
 }
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
 #include <string_view>
+#include <thread>
 
 namespace jit2onnx {
 
@@ -42,7 +44,8 @@ class OutputFile {
   std::filesystem::path destination_;
   std::filesystem::path temporary_;
   std::FILE* file_ = nullptr;
-  uint64_t written_ = 0;
+  std::atomic<uint64_t> written_ = 0;
+  std::jthread pager_;
   uint64_t sizeLimit_ = UINT64_MAX;
   bool kept_ = false;
 };
