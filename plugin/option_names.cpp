@@ -27,7 +27,7 @@ void addCustomOpset(const std::string& entry, Options& options) {
   int version = 0;
   if (equals == 0 || equals == std::string::npos ||
       std::from_chars(entry.data() + equals + 1, end, version).ptr != end || version < 1) {
-    throw UsageError("a custom opset is DOMAIN=VERSION, with a version of 1 or more, not '" +
+    throw UsageError("--custom-opset takes DOMAIN=VERSION, with a version of 1 or more, not '" +
                      entry + "'");
   }
   options.customOpsets[entry.substr(0, equals)] = version;
