@@ -12,7 +12,8 @@ from pathlib import Path
 
 import jit2onnx
 import torch
-from judge import difference, open_session, run
+from judge import difference, run
+from runtimes import open_session
 from speed import MEASURE
 
 WIDTH, LAYERS = 8192, 20
