@@ -1,0 +1,74 @@
+"""Every case of the gate that does not pass, and why. `test_gate.py` says which run has which list.
+
+The lists hold for the versions in environment.yml, whose PyTorch supplies the operators' samples.
+"""
+
+from expected import Expected
+
+# These never reach jit2onnx. They are listed so that no other case can drop out unnoticed.
+UNTRACEABLE = [
+    Expected(
+        "skip",
+        "They return a Python number or bool, and a trace returns only tensors",
+        says="object has no attribute 'is_complex'",
+        cases="allclose/* equal/* item/*",
+    ),
+    Expected(
+        "skip",
+        "PyTorch's tracer records a bool given as a Scalar, then finds no schema that takes it",
+        says="We don't have an op for aten::",
+        cases="""
+            _unsafe_masked_index/bool/* add/bool/9 constant_pad_nd/bool/* fill/*
+            full_like/bool/[15] index_add/bool/* index_fill/bool/[04] new_full/bool/[035]
+        """,
+    ),
+    Expected(
+        "skip",
+        "PyTorch's tracer cannot record a list of Scalars, here the spacing",
+        says="Tracing a list of arbitrary type",
+        cases="gradient/float32/5 gradient/int64/[34]",
+    ),
+]
+
+FREE_AXES = [
+    Expected(
+        "refused",
+        "cov returns a scalar for one variable and a matrix for more, and their number is free",
+        says="the rank of its result depends on the number of variables",
+        cases="cov/float32/19 cov/float32/36 cov/int64/22 cov/int64/32 cov/int64/37",
+    ),
+]
+
+OPSET_9 = [
+    Expected(
+        "refused",
+        "An exact floating remainder needs Mod, which came with opset 10",
+        says="ONNX has no Mod before opset 10",
+        cases="floor_divide/float32/* fmod/float32/*",
+    ),
+]
+
+# Faults of ONNX's reference evaluator, not of the files: ONNX Runtime runs those and agrees.
+REFERENCE_OPS = [
+    Expected(
+        "invalid",
+        "The evaluator's GatherElements returns shape [0] for empty indices, here as the output",
+        says="declared [1, 1, 0, 0], but is (0,)",
+        cases="linalg.inv_ex/float32/7",
+    ),
+    Expected(
+        "invalid",
+        "The evaluator's GatherElements returns shape [0] for empty indices, and Unsqueeze fails",
+        says="axis 2 is out of bounds",
+        cases="linalg.inv_ex/float32/2",
+    ),
+]
+
+REFERENCE_MODELS = [
+    Expected(
+        "invalid",
+        "The evaluator has no bidirectional LSTM",
+        says="Unsupported value 2 for num_directions",
+        cases="packed_lstm_script",
+    ),
+]

@@ -1,0 +1,60 @@
+"""The gate: each case of these runs passes, or fails just as `expected_failures.py` says."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import expected_failures as lists
+import pytest
+from expected import Expected, surprises
+
+
+@dataclass
+class Run:
+    arguments: str  # Of run.py.
+    cases: int  # Skipped ones included. The lists cannot show that a passing case has gone.
+    listed: Sequence[Expected] = ()
+    inherited: Sequence[Expected] = ()
+    settings: dict[str, str] = field(default_factory=dict)
+
+
+def fifth(start: int, flags: str, cases: int, listed: Sequence[Expected] = (), **settings) -> Run:
+    """Each slice takes another fifth of the operators, so that each operator is in one."""
+    return Run(f"ops --every 5 --start {start} {flags}", cases, listed, lists.UNTRACEABLE, settings)
+
+
+REFERENCE = "--target onnx --runtime reference"
+MODELS = "llama nn_transformer_script packed_lstm_script greedy_decoder_script log_mel_script"
+RUNS = {
+    "default": Run("ops", 4687, lists.UNTRACEABLE),
+    "free_axes": fifth(0, "", 960, lists.FREE_AXES, OPS_DYNAMIC="1"),
+    "opset_9": fifth(1, "--opset 9", 934, lists.OPSET_9),
+    "opset_11": fifth(2, "--opset 11", 927),
+    "opset_25": fifth(3, "--opset 25", 939),
+    "reference_ops": fifth(4, REFERENCE, 927, lists.REFERENCE_OPS),
+    "models": Run(f"models --only resnet18_script {MODELS}", 6),
+    "reference_models": Run(
+        f"models --exporter cli {REFERENCE} --only {MODELS}", 5, lists.REFERENCE_MODELS
+    ),
+}
+
+
+@pytest.mark.parametrize("run", RUNS.values(), ids=RUNS)
+def test_only_the_listed_cases_fail(run, tmp_path):
+    script, result = Path(__file__).with_name("run.py"), tmp_path / "rows.json"
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("OPS_")}
+    done = subprocess.run(
+        [sys.executable, script, *run.arguments.split(), "--quiet", "--json", result],
+        env=environment | run.settings,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    rows = json.loads(result.read_text())
+    found = surprises(rows, run.listed, run.inherited)
+    assert not found, "\n".join([f"run.py {run.arguments}, with {run.settings}:", *found])
+    assert len(rows) == run.cases
