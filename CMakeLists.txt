@@ -23,15 +23,15 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 include(cmake/Dependencies.cmake)
-include(cmake/Parts.cmake)
+include(cmake/Folder.cmake)
 include(cmake/Families.cmake)
+include(cmake/Layout.cmake)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS symbolic/*.cpp passes/*.cpp plugin/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/plugin/command/")
-jit2onnx_list_families(families)
+get_property(folders GLOBAL PROPERTY jit2onnx_folders)
+list(REMOVE_ITEM folders jit2onnx_plugin_command)
 add_library(jit2onnx SHARED)
 add_library(jit2onnx::jit2onnx ALIAS jit2onnx)
-jit2onnx_add_sources(jit2onnx ${sources} ${families})
+jit2onnx_link_folders(jit2onnx ${folders})
 target_include_directories(jit2onnx PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/passes/include>
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/plugin/include>
@@ -40,10 +40,9 @@ target_compile_features(jit2onnx PUBLIC cxx_std_20)
 target_link_libraries(jit2onnx PUBLIC jit2onnx::torch PRIVATE jit2onnx_onnx ${CMAKE_DL_LIBS})
 target_link_options(jit2onnx PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic-functions)
 
-file(GLOB command_sources CONFIGURE_DEPENDS plugin/command/*.cpp)
 add_executable(jit2onnx_command)
 add_executable(jit2onnx::command ALIAS jit2onnx_command)
-jit2onnx_add_sources(jit2onnx_command ${command_sources})
+jit2onnx_link_folders(jit2onnx_command jit2onnx_plugin_command)
 set_target_properties(jit2onnx_command PROPERTIES OUTPUT_NAME jit2onnx EXPORT_NAME command)
 target_link_libraries(jit2onnx_command PRIVATE jit2onnx)
 # Starting LibTorch and parsing an archive are a fifth malloc. The library leaves that choice open.

@@ -1,7 +1,7 @@
 # Each symbolic/ops/some_family.cpp defines addSomeFamily(Registry&). This writes the one function
 # that calls them all, so a new family needs no other edit, and no static registrar.
 function(jit2onnx_list_families result)
-  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/symbolic/ops/*.cpp)
+  file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/symbolic/ops/*.cpp)
   foreach(file ${files})
     cmake_path(GET file STEM stem)
     string(REPLACE "_" ";" words ${stem})

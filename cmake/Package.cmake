@@ -3,6 +3,16 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
+# Release 0.1 had the parts of symbolic/rule.h at these paths, where programs may still look.
+set(former_headers ${PROJECT_BINARY_DIR}/former_headers)
+foreach(name build/arithmetic build/conditions build/control build/indexing build/layers
+    build/reduce build/sequences build/shapes build/sizes build/slicing core/call core/constant
+    core/op core/promotion core/refusal core/registry)
+  file(CONFIGURE OUTPUT ${former_headers}/symbolic/${name}.h
+    CONTENT "#pragma once\n\n#include \"symbolic/rule.h\"\n")
+endforeach()
+target_include_directories(jit2onnx INTERFACE $<BUILD_INTERFACE:${former_headers}>)
+
 set(config ${PROJECT_BINARY_DIR}/lib/cmake/jit2onnx)
 if(for_pip)
   # The PyTorch of the build may be gone by the time that the wheel is installed.
@@ -45,8 +55,9 @@ install(TARGETS jit2onnx EXPORT jit2onnx INCLUDES DESTINATION ${CMAKE_INSTALL_IN
 install(TARGETS jit2onnx_command EXPORT jit2onnx)
 install(DIRECTORY passes/include/ plugin/include/ TYPE INCLUDE)
 install(FILES symbolic/rule.h DESTINATION ${headers}/symbolic)
-install(DIRECTORY symbolic/core symbolic/build DESTINATION ${headers}/symbolic
-  FILES_MATCHING PATTERN *.h)
+install(DIRECTORY symbolic/support symbolic/ir symbolic/target symbolic/emit symbolic/registry
+  DESTINATION ${headers}/symbolic FILES_MATCHING PATTERN *.h)
+install(DIRECTORY ${former_headers}/ DESTINATION ${headers})
 
 set(installed_config ${CMAKE_INSTALL_LIBDIR}/cmake/jit2onnx)
 install(EXPORT jit2onnx NAMESPACE jit2onnx:: FILE jit2onnxTargets.cmake

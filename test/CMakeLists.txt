@@ -11,7 +11,7 @@ target_link_libraries(jit2onnx_test_support
   PUBLIC jit2onnx jit2onnx_settings GTest::gmock PRIVATE ${ONNXRUNTIME_LIBRARY})
 target_compile_options(jit2onnx_test_support PUBLIC -O0)
 
-file(GLOB tests CONFIGURE_DEPENDS symbolic/*.cpp passes/*.cpp plugin/*.cpp)
+file(GLOB_RECURSE tests CONFIGURE_DEPENDS symbolic/*.cpp passes/*.cpp plugin/*.cpp)
 add_executable(jit2onnx_test ${tests})
 target_link_libraries(jit2onnx_test PRIVATE jit2onnx_test_support GTest::gmock_main)
 target_precompile_headers(jit2onnx_test PRIVATE <gmock/gmock.h> <gtest/gtest.h>)

@@ -38,8 +38,7 @@ class Run {
       const c10::impl::IncludeDispatchKeyGuard intercept(kInterceptionKey);
       op.callBoxedForDispatchKey(kKernelKey, stack);
     } catch (const std::exception& error) {
-      const auto* torchError = dynamic_cast<const c10::Error*>(&error);
-      raised = torchError != nullptr ? torchError->msg() : message("it raises: ", error.what());
+      raised = "it raises: " + messageOf(error);
     }
     if (failure_) std::rethrow_exception(failure_);
     require(questions_->unanswered.empty(), questions_->unanswered);

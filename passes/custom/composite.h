@@ -2,7 +2,7 @@
 
 #include <ATen/core/dispatch/Dispatcher.h>
 
-#include "passes/lower/ivalues.h"
+#include "passes/bridge/ivalues.h"
 
 namespace jit2onnx {
 

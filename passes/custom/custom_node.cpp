@@ -1,9 +1,9 @@
-#include "passes/custom/custom_node.h"
+#include "symbolic/ir/custom_node.h"
 
 #include "jit2onnx/symbolic.h"
-#include "symbolic/core/builder.h"
-#include "symbolic/core/quantized.h"
-#include "symbolic/jagged/jagged.h"
+#include "symbolic/emit/jagged_guards.h"
+#include "symbolic/emit/quantized.h"
+#include "symbolic/ir/draft.h"
 
 namespace jit2onnx {
 
@@ -31,8 +31,8 @@ Tensors customOp(std::string_view domain, std::string_view type, Tensors inputs,
   attributes.emplace_back(kDomainVersionAttribute, version);
   // Equal nodes are not shared: the operator may be random, or keep state.
   Node& node =
-      builder().append({message(domain, "::", type), std::move(inputs), std::move(attributes)});
-  for (const TensorType& output : outputs) builder().addOutput(node, output);
+      draft().append({message(domain, "::", type), std::move(inputs), std::move(attributes)});
+  for (const TensorType& output : outputs) draft().addOutput(node, output);
   return node.outputs;
 }
 

@@ -2,9 +2,9 @@
 
 #include <ATen/ops/empty.h>
 
-#include "passes/lower/ivalues.h"
-#include "symbolic/core/constant_data.h"
-#include "symbolic/core/refusal.h"
+#include "passes/bridge/ivalues.h"
+#include "symbolic/ir/constant_data.h"
+#include "symbolic/support/refusal.h"
 
 namespace jit2onnx {
 namespace {
@@ -91,8 +91,7 @@ class Prober {
       }
       op_.callBoxedForDispatchKey(c10::DispatchKey::Meta, stack);
     } catch (const std::exception& error) {
-      const auto* torchError = dynamic_cast<const c10::Error*>(&error);
-      error_ = torchError != nullptr ? torchError->msg() : error.what();
+      error_ = messageOf(error);
       return false;
     }
     Results& results = probes_.emplace_back(Probe{sizes, {}}).results;

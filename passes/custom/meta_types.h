@@ -2,7 +2,7 @@
 
 #include <ATen/core/dispatch/Dispatcher.h>
 
-#include "symbolic/core/value.h"
+#include "symbolic/emit/value.h"
 
 namespace jit2onnx {
 

@@ -2,7 +2,7 @@
 
 #include <ATen/core/dispatch/Dispatcher.h>
 
-#include "passes/lower/operation.h"
+#include "passes/bridge/operation.h"
 
 namespace jit2onnx {
 

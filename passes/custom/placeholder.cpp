@@ -1,8 +1,8 @@
 #include "passes/custom/placeholder.h"
 
 #include "passes/custom/placeholder_number.h"
-#include "symbolic/core/constant_data.h"
-#include "symbolic/core/refusal.h"
+#include "symbolic/ir/constant_data.h"
+#include "symbolic/support/refusal.h"
 
 namespace jit2onnx {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <c10/core/SymNodeImpl.h>
 
-#include "symbolic/build/conditions.h"
+#include "symbolic/emit/conditions.h"
 
 namespace jit2onnx {
 namespace {

@@ -3,7 +3,7 @@
 #include <c10/core/SymInt.h>
 
 #include "passes/custom/questions.h"
-#include "symbolic/core/scalar.h"
+#include "symbolic/emit/scalar.h"
 
 namespace jit2onnx {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "symbolic/core/refusal.h"
+#include "symbolic/support/refusal.h"
 
 namespace c10 {
 struct TensorImpl;

@@ -10,7 +10,7 @@
 #include <set>
 
 #include "passes/custom/source_resolver.h"
-#include "symbolic/core/builder.h"
+#include "symbolic/ir/draft.h"
 
 namespace jit2onnx {
 namespace {
@@ -152,13 +152,6 @@ std::vector<std::string> registrationErrorsOf(const std::function<void()>& load)
       [outer = std::exchange(collectedErrors, &errors)] { collectedErrors = outer; });
   load();
   return errors;
-}
-
-bool isPyTorchOperator(std::string_view name) {
-  static const std::set<std::string_view> kNamespaces = {
-      "aten",      "prim",   "prims",  "quantized",        "_quantized", "quantization",
-      "prepacked", "mkldnn", "onednn", "mkldnn_prepacked", "sparse",     "profiler"};
-  return kNamespaces.contains(name.substr(0, name.find("::")));
 }
 
 }  // namespace jit2onnx

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "jit2onnx/symbolic.h"
+#include "symbolic/support/names.h"
 
 namespace torch::jit {
 struct Function;
@@ -39,8 +40,5 @@ std::vector<Registered> currentRegistrations();
 /// Runs `load`, and gives the errors of the registrations that it makes on this thread. They are
 /// not thrown, since an exception from a library's static initializer would end the process.
 std::vector<std::string> registrationErrorsOf(const std::function<void()>& load);
-
-/// Whether the operator is one of PyTorch's own, such as "aten::add", rather than a user's.
-bool isPyTorchOperator(std::string_view name);
 
 }  // namespace jit2onnx

@@ -5,7 +5,8 @@
 #include <ranges>
 
 #include "passes/custom/registrations.h"
-#include "symbolic/core/builder.h"
+#include "symbolic/ir/custom_node.h"
+#include "symbolic/ir/draft.h"
 
 namespace jit2onnx {
 namespace {
@@ -66,9 +67,15 @@ class FittedSymbolic {
         builtIn_(builtIn),
         isPresumedView_(isPresumedView) {}
 
-  Value operator()(Call& call) const try {
+  Value operator()(Call& call) const {
     if (builtIn_ != nullptr) takeBuiltInAliasing(call);
-    const size_t earlierNodes = builder().block().nodes.size();
+    return callUsersSymbolic(call);
+  }
+
+ private:
+  /// A fault in it is the user's to mend, so it is refused with the line that registered it.
+  Value callUsersSymbolic(Call& call) const try {
+    const size_t earlierNodes = draft().block().nodes.size();
     const Value result = symbolic_(call);
     // A write through a view replays it on int64 positions, which a custom kernel need not take.
     if (isPresumedView_ && !call.aliasing() && emittedCustomNode(earlierNodes)) {
@@ -76,12 +83,11 @@ class FittedSymbolic {
     }
     return isPyTorchOperator(call.name()) ? checked(result) : withWrites(call, result);
   } catch (const Refusal& refusal) {
-    throw Refusal(message(refusal.what(), " (", source_, ")"), refusal.neededOpset());
+    throw refusal.followedBy(message(" (", source_, ")"));
   } catch (const std::exception& error) {
     refuse(error.what(), " (", source_, ")");
   }
 
- private:
   /// Some operators return their input for some arguments, which only the built-in rule knows.
   void takeBuiltInAliasing(Call& call) const {
     Call trial = call;
@@ -95,9 +101,8 @@ class FittedSymbolic {
 
   static bool emittedCustomNode(size_t earlierNodes) {
     return std::ranges::any_of(
-        std::span(builder().block().nodes).subspan(earlierNodes), [](const Node* node) {
-          return !node->blocks.empty() || node->type.find(':') != std::string::npos;
-        });
+        std::span(draft().block().nodes).subspan(earlierNodes),
+        [](const Node* node) { return !node->blocks.empty() || isCustomNode(*node); });
   }
 
   Value checked(const Value& result) const {
@@ -152,10 +157,16 @@ class FittedSymbolic {
 }  // namespace
 
 Rule fitted(Rule rule, const Operation& operation, const std::string& source, const Rule* builtIn) {
+  if (builtIn != nullptr) {
+    // These tags are facts about the operator, whichever rule exports it.
+    if (rule.adapters.empty()) rule.adapters = builtIn->adapters;
+    rule.makesJaggedTensor |= builtIn->makesJaggedTensor;
+    rule.isImpure |= builtIn->isImpure;
+    rule.readsStorage |= builtIn->readsStorage;
+  }
   if (rule.aliasing) {
     builtIn = nullptr;
   } else if (builtIn != nullptr) {
-    // These tags are facts about the operator, whichever rule exports it.
     rule.aliasing = builtIn->aliasing;
     rule.layout = builtIn->layout;
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "passes/lower/operation.h"
+#include "passes/bridge/operation.h"
 
 namespace jit2onnx {
 

@@ -2,7 +2,7 @@
 
 #include <torch/csrc/jit/frontend/sugared_value.h>
 
-#include "symbolic/core/dtype.h"
+#include "symbolic/ir/dtype.h"
 
 namespace jit2onnx {
 namespace {

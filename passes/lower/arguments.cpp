@@ -8,7 +8,7 @@
 #include "jit2onnx/errors.h"
 #include "passes/lower/input_tensors.h"
 #include "passes/program/containers.h"
-#include "symbolic/core/constant_data.h"
+#include "symbolic/ir/constant_data.h"
 
 namespace jit2onnx {
 namespace {

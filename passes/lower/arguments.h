@@ -5,8 +5,8 @@
 #include <span>
 
 #include "jit2onnx/options.h"
-#include "passes/lower/interface.h"
-#include "passes/lower/ivalues.h"
+#include "passes/bridge/ivalues.h"
+#include "symbolic/ir/interface.h"
 
 namespace jit2onnx {
 

@@ -1,13 +1,14 @@
 #include "passes/lower/caches.h"
 
-#include <set>
 #include <unordered_map>
 #include <utility>
 
 #include "passes/program/flow.h"
-#include "symbolic/core/builder.h"
-#include "symbolic/core/node_key.h"
-#include "symbolic/core/op.h"
+#include "symbolic/emit/op.h"
+#include "symbolic/ir/data_flow.h"
+#include "symbolic/ir/draft.h"
+#include "symbolic/ir/liveness.h"
+#include "symbolic/ir/node_key.h"
 
 namespace jit2onnx {
 namespace {
@@ -42,48 +43,38 @@ class Numbering {
   std::unordered_map<std::string, int> byKey_;
 };
 
-/// Tells whether a value may depend on the inputs' elements, rather than on their sizes alone.
-class DataFlow {
- public:
-  bool reachesValue(Tensor x) {
-    if (!x || x.isConstant() || !valuesSeen_.insert(x.info().id).second) return false;
-    const Node* node = x.info().producer;
-    if (node == nullptr || node->type == "Loop" || isRandomOperator(node->type)) return true;
-    if (node->type == "Shape" || node->type == "Size") return reachesShape(node->inputs[0]);
-    const auto reaches = [&](Tensor input) { return reachesValue(input); };
-    return std::ranges::any_of(node->inputs, reaches) ||
-           std::ranges::any_of(resultsFor(x), reaches);
-  }
+DataFlow::Ids idsOf(const Tensors& tensors) {
+  DataFlow::Ids ids;
+  for (const Tensor& x : tensors) ids.push_back(x ? x.info().id : DataFlow::kAbsent);
+  return ids;
+}
 
- private:
-  static Tensors resultsFor(Tensor x) {
-    Tensors results;
-    for (const Block* side : x.info().producer->blocks)
-      results.push_back(side->outputs[x.info().position]);
-    return results;
-  }
-
-  bool reachesShape(Tensor x) {
-    static const std::set<std::string_view> kShapedByFirstInput = {
-        "Compress",          "ConstantOfShape", "If",    "Loop",
-        "NonMaxSuppression", "NonZero",         "Range", "Unique"};
-    if (!x || x.info().producer == nullptr || (x.hasRank() && allKnown(x.shape()))) return false;
-    if (!shapesSeen_.insert(x.info().id).second) return false;
-    const Node& node = *x.info().producer;
-    if (node.type == "Loop") return true;
-    for (size_t i = 0; i < node.inputs.size(); ++i) {
-      const Tensor input = node.inputs[i];
-      // Sizes, bounds and scales come in inputs of rank 0 or 1, after the data.
-      const bool shapes = kShapedByFirstInput.contains(node.type) ||
-                          (i > 0 && input && (!input.hasRank() || input.rank() <= 1));
-      if (reachesShape(input) || (shapes && reachesValue(input))) return true;
+/// Whether any of them may depend on the inputs' elements, rather than on their sizes alone.
+bool dependOnData(const Tensors& tensors) {
+  Liveness liveness;
+  for (const Tensor& x : tensors) liveness.mark(x);
+  Tensors sources;
+  const auto addIfInput = [&](Tensor x) {
+    if (x && !x.isConstant() && x.info().producer == nullptr) sources.push_back(x);
+  };
+  std::ranges::for_each(tensors, addIfInput);
+  DataFlow flow;
+  forEachLiveNode(draft().block(), liveness, [&](const Node& node) {
+    std::ranges::for_each(node.inputs, addIfInput);
+    flow.addNode(node.type, idsOf(node.inputs), idsOf(node.outputs));
+    for (const Block* block : node.blocks) {
+      std::ranges::for_each(block->outputs, addIfInput);
+      flow.addBlock(idsOf(node.inputs), idsOf(node.outputs), idsOf(block->inputs),
+                    idsOf(block->outputs));
     }
-    return std::ranges::any_of(resultsFor(x), [&](Tensor result) { return reachesShape(result); });
-  }
-
-  std::set<int> valuesSeen_;
-  std::set<int> shapesSeen_;
-};
+    for (const Tensor& output : node.outputs) {
+      if (node.type == "Loop" || isRandomOperator(node.type)) sources.push_back(output);
+      if (output.hasRank() && allKnown(output.shape())) flow.fixShape(output.info().id);
+    }
+  });
+  const std::unordered_set<int> reached = flow.reachedFrom(idsOf(sources), /*throughShapes=*/true);
+  return std::ranges::any_of(tensors, [&](Tensor x) { return reached.contains(x.info().id); });
+}
 
 /// The contents of some cells, as text that is equal for equal contents.
 class Description {
@@ -126,9 +117,7 @@ bool settles(Memory& memory, const std::vector<Cell*>& changed, const Interface&
              const std::function<void(Interface&)>& call) {
   Numbering numbering;
   const Description before(memory, numbering, changed);
-  DataFlow flow;
-  if (std::ranges::any_of(before.tensors, [&](Tensor x) { return flow.reachesValue(x); }))
-    return false;
+  if (dependOnData(before.tensors)) return false;
 
   const Speculation speculation(memory.findings());
   const Heap::Trial trial(memory.heap());
@@ -138,7 +127,7 @@ bool settles(Memory& memory, const std::vector<Cell*>& changed, const Interface&
   addCells(all, trial.changed());
   const auto isState = [](const Cell* cell) { return !cell->stateName.empty(); };
   const auto number = [&](const Port& port) { return numbering.of(port.tensor); };
-  return !memory.findings().fatal &&
+  return !memory.findings().isCondemned() &&
          std::cmp_equal(std::ranges::count_if(all, isState), changed.size()) &&
          std::ranges::equal(first.outputs, second.outputs, {}, number, number) &&
          Description(memory, numbering, changed).text == before.text;

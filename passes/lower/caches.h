@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "passes/lower/interface.h"
 #include "passes/program/memory.h"
+#include "symbolic/ir/interface.h"
 
 namespace jit2onnx {
 

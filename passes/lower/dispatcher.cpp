@@ -3,20 +3,20 @@
 #include <c10/util/ScopeExit.h>
 #include <torch/csrc/jit/ir/ir.h>
 
-#include "passes/lower/fold_limits.h"
+#include "passes/bridge/fold_limits.h"
 #include "passes/program/aliasing.h"
 #include "passes/program/containers.h"
-#include "symbolic/build/arithmetic.h"
-#include "symbolic/build/conditions.h"
-#include "symbolic/build/shapes.h"
-#include "symbolic/build/sizes.h"
-#include "symbolic/core/bad_axis.h"
-#include "symbolic/core/constant.h"
-#include "symbolic/core/constant_data.h"
-#include "symbolic/core/graph.h"
-#include "symbolic/core/op.h"
-#include "symbolic/core/promotion.h"
-#include "symbolic/jagged/dispatch.h"
+#include "symbolic/emit/arithmetic.h"
+#include "symbolic/emit/conditions.h"
+#include "symbolic/emit/op.h"
+#include "symbolic/emit/shapes.h"
+#include "symbolic/emit/sizes.h"
+#include "symbolic/forms/jagged/dispatch.h"
+#include "symbolic/ir/constant.h"
+#include "symbolic/ir/constant_data.h"
+#include "symbolic/ir/graph.h"
+#include "symbolic/registry/promotion.h"
+#include "symbolic/support/refusal.h"
 
 namespace jit2onnx {
 namespace {
@@ -26,25 +26,16 @@ constexpr auto kCallsPython =
     "it calls Python, as an autograd.Function or torch.jit.ignore does; write it in PyTorch's "
     "operators, or make it a custom operator";
 
-template <typename Test>
-bool anyTensor(const Value& value, Test test) {
-  if (const auto* tensor = value.as<Tensor>()) return test(*tensor);
-  const Values* items = value.items();
-  return items != nullptr &&
-         std::ranges::any_of(*items, [&](const Value& item) { return anyTensor(item, test); });
-}
-
 bool hasLargeTensor(const Value& value) {
-  return anyTensor(value, [](Tensor x) {
+  return static_cast<bool>(findTensor(value, [](Tensor x) {
     return x.hasRank() && allKnown(x.shape()) && byteCount(x) > kSmallConstantBytes;
-  });
+  }));
 }
 
 std::string firstWeightName(const Values& snapshots) {
-  std::string name;
-  anyTensor(tuple(snapshots),
-            [&](Tensor x) { return !(name = x.info().constant->weightName).empty(); });
-  return name;
+  const Tensor weight =
+      findTensor(tuple(snapshots), [](Tensor x) { return !x.info().constant->weightName.empty(); });
+  return weight ? weight.info().constant->weightName : "";
 }
 
 /// Rules on numbers leave the type of their result to the schema.
@@ -67,14 +58,15 @@ bool isView(Aliasing aliasing) {
          aliasing == Aliasing::Reshaped;
 }
 
-/// nn.MultiheadAttention asks whether its input is nested only to raise, as PyTorch's own nested
-/// tensors cannot take its general path. Jagged ones here can.
-bool isMultiheadAttentionCheck(const torch::jit::Node& node, const Operation& operation) {
-  if (operation.signature.name != "prim::is_nested") return false;
-  const auto inputs = node.owningGraph()->inputs();
-  const auto self = inputs.empty() ? nullptr : inputs[0]->type()->cast<c10::ClassType>();
-  return self != nullptr && self->name()->prefix().starts_with("__torch__.torch.nn.") &&
-         self->name()->name() == "MultiheadAttention";
+/// Whether its failure may hide an effect that spoiling the tensors that it writes does not cover.
+bool mayHideEffects(const Operation& operation, const Values& arguments) {
+  // With no rule, or other than in place on fresh values, it may change a tensor's shape too.
+  const bool keepsShapes =
+      operation.rule != nullptr && operation.aliasing == Aliasing::Fresh && operation.isInPlace;
+  return operation.schema->returns().empty() ||
+         std::ranges::any_of(operation.written, [&](size_t position) {
+           return !keepsShapes || arguments[position].as<TensorRef>() == nullptr;
+         });
 }
 
 const TensorRef& referenceIn(const Value& value) {
@@ -86,46 +78,51 @@ const TensorRef& referenceIn(const Value& value) {
 
 const Operation& Dispatcher::operationOf(torch::jit::Node& node) {
   const torch::jit::Operator* op = node.maybeOperator();
-  require(op != nullptr, kUnsupported);
+  requireAs(RefusalKind::NoRule, op != nullptr, kUnsupported);
   return operations_.try_emplace(&op->schema(), op->schema(), rules_, opset()).first->second;
 }
 
-Values Dispatcher::run(torch::jit::Node& node, const Values& arguments) {
+Values Dispatcher::dispatch(torch::jit::Node& node, const Values& arguments) {
   const size_t count = node.outputs().size();
   const Operation* operation = nullptr;
   Value failed;
   try {
     operation = &operationOf(node);
-    const Value result = evaluate(node, *operation, arguments);
+    const Value result = applyToMemory(node, *operation, arguments);
     if (count == 1) return {result};
     if (count == 0) return {};
     Values results = result.elements();
-    require(results.size() == count, "this overload is not supported: it has ", count, " results");
+    requireAs(RefusalKind::Argument, results.size() == count,
+              "this overload is not supported: it has ", count, " results");
     return results;
   } catch (const Refusal& refusal) {
     if (operation != nullptr && operation->rule != nullptr) {
-      if (std::optional<Values> results = runForEachRank(node, arguments)) return *results;
+      if (std::optional<Values> results = dispatchForEachRank(node, arguments)) return *results;
     }
-    const bool isBadAxis = dynamic_cast<const BadAxis*>(&refusal) != nullptr;
+    const bool isBadAxis = refusal.kind() == RefusalKind::BadAxis;
     if (rankCases_ > 0 && isBadAxis) throw ModelRaises(refusal.what());
-    const std::string reason =
-        message(refusal.what(), isBadAxis ? "; check that each input spec lists all its axes" : "");
     const auto earlier = std::ranges::find_if(arguments, isFailed);
-    const bool isConsequence =
-        earlier != arguments.end() && refusal.what() != std::string(kUnsupported);
-    failed = isConsequence ? *earlier : memory_.findings().unlisted(reason, refusal.neededOpset());
+    const bool isConsequence = earlier != arguments.end() && refusal.kind() != RefusalKind::NoRule;
+    failed = isConsequence
+                 ? *earlier
+                 : memory_.findings().unlisted(refusal.followedBy(
+                       isBadAxis ? "; check that each input spec lists all its axes" : ""));
   } catch (const FailedInput& input) {
     failed = input.failed;
   }
-  // Messages for assertions are built from run-time values all the time, and never used.
-  if (count != 1 || node.output()->type()->kind() != c10::TypeKind::StringType) {
+  if (operation == nullptr || mayHideEffects(*operation, arguments)) {
+    memory_.findings().condemn(failed);
+  } else if (count != 1 || node.output()->type()->kind() != c10::TypeKind::StringType) {
+    // Messages for assertions are built from run-time values all the time, and never used.
     memory_.findings().list(failed);
   }
-  return Values(count, failure(operation, arguments, failed));
+  if (operation != nullptr) spoilWrites(*operation, arguments, failed);
+  return Values(count, failed);
 }
 
 /// Lowers the node once for each rank that its first tensor of unknown rank may have.
-std::optional<Values> Dispatcher::runForEachRank(torch::jit::Node& node, const Values& arguments) {
+std::optional<Values> Dispatcher::dispatchForEachRank(torch::jit::Node& node,
+                                                      const Values& arguments) {
   constexpr int kMostAssumedRanks = 3;
   for (size_t position = 0; position < arguments.size() && rankCases_ < kMostAssumedRanks;
        ++position) {
@@ -155,30 +152,17 @@ std::optional<Values> Dispatcher::runForEachRank(torch::jit::Node& node, const V
       chosen[item - items.begin()] = memory_.newView(tensor, view, ranked, tensor.layout);
       Values changed = arguments;
       changed[position] = isList ? memory_.newBox(list(chosen)) : chosen[0];
-      return run(node, changed);
+      return dispatch(node, changed);
     });
   }
   return std::nullopt;
 }
 
-/// Spoils whatever the operator would have written.
-Value Dispatcher::failure(const Operation* operation, const Values& arguments,
-                          const Value& failed) {
-  if (operation == nullptr || operation->schema->returns().empty()) memory_.findings().fatal = true;
-  if (operation == nullptr) return failed;
-  for (const size_t position : operation->written) {
-    if (const auto* tensor = arguments[position].as<TensorRef>()) {
-      memory_.write(*tensor, failed);
-      // It may have changed the tensor's shape too.
-      if (operation->rule == nullptr || operation->aliasing != Aliasing::Fresh ||
-          !operation->isInPlace) {
-        memory_.findings().fatal = true;
-      }
-    } else {
-      memory_.findings().fatal = true;
-    }
+void Dispatcher::spoilWrites(const Operation& operation, const Values& arguments,
+                             const Value& failed) {
+  for (const size_t position : operation.written) {
+    if (const auto* tensor = arguments[position].as<TensorRef>()) memory_.write(*tensor, failed);
   }
-  return failed;
 }
 
 std::optional<Value> Dispatcher::onContainer(const Operation& operation, Values arguments) {
@@ -216,25 +200,26 @@ Values Dispatcher::snapshots(const Operation& operation, const Values& arguments
     if (!isFailed(now.back())) continue;
     if (operation.rule == nullptr && !operation.onNumbers) {
       memory_.findings().list(now.back());
-      refuse(kUnsupported);
+      refuseAs(RefusalKind::NoRule, kUnsupported);
     }
     throw FailedInput(now.back());
   }
   return now;
 }
 
-Value Dispatcher::evaluate(torch::jit::Node& node, const Operation& operation,
-                           const Values& arguments) {
+Value Dispatcher::applyToMemory(torch::jit::Node& node, const Operation& operation,
+                                const Values& arguments) {
   if (arguments.empty() || !isFailed(arguments[0])) {
     if (std::optional<Value> result = onContainer(operation, arguments)) return *result;
   }
   Call call(operation.signature, snapshots(operation, arguments));
-  if (operation.rule != nullptr && seesStorage(operation.signature)) {
+  if (operation.rule != nullptr && operation.rule->readsStorage) {
     require(operation.written.empty(), "only its out-of-place form is supported");
     return evaluateOnStorage(*operation.rule, call, arguments, memory_);
   }
-  if (isMultiheadAttentionCheck(node, operation)) return false;
-  Value result = alignment_.answer(operation.signature.name, compute(node, operation, call));
+  if (isMultiheadAttentionCheck(node)) return false;
+  Value result =
+      alignment_.answer(operation.signature.name, functionalResult(node, operation, call));
   for (const std::string& warning : call.warnings()) memory_.findings().warn(warning);
   for (const auto& [position, content] : call.writes()) {
     memory_.write(referenceIn(arguments[position]), content);
@@ -254,9 +239,10 @@ Value Dispatcher::evaluate(torch::jit::Node& node, const Operation& operation,
   return placeResult(result, aliasing, operation.rule, call, arguments, memory_);
 }
 
-Value Dispatcher::compute(torch::jit::Node& node, const Operation& operation, Call& call) {
+Value Dispatcher::functionalResult(torch::jit::Node& node, const Operation& operation, Call& call) {
   const Rule* rule = operation.rule;
-  if (rule != nullptr && !operation.onNumbers && involvesJagged(call)) {
+  if (rule != nullptr && !operation.onNumbers &&
+      (rule->makesJaggedTensor || involvesJagged(call))) {
     const Value result = conformed(applyRuleOrLift(*rule, call), *operation.schema);
     operation.checkAllRead(call);
     return result;
@@ -265,8 +251,8 @@ Value Dispatcher::compute(torch::jit::Node& node, const Operation& operation, Ca
                      std::ranges::all_of(call.arguments(), IValues::isKnown);
   if (known && (operation.onNumbers || rule == nullptr)) return fold(node, operation, call);
   require(!operation.signature.name.ends_with("PythonOp"), kCallsPython);
-  require(rule != nullptr,
-          operation.onNumbers ? "it needs values that are known at export time" : kUnsupported);
+  requireAs(RefusalKind::NoRule, rule != nullptr,
+            operation.onNumbers ? "it needs values that are known at export time" : kUnsupported);
 
   // The rule goes first, as it tells how large the result is without computing it.
   Call original = known ? call : Call(operation.signature, {});
@@ -284,7 +270,7 @@ Value Dispatcher::compute(torch::jit::Node& node, const Operation& operation, Ca
     return result;
   }
   // A weight that is rounded by fake quantization stays in 8 bits.
-  if (anyTensor(result, [](Tensor x) { return producerIf(x, "DequantizeLinear") != nullptr; })) {
+  if (findTensor(result, [](Tensor x) { return producerIf(x, "DequantizeLinear") != nullptr; })) {
     return result;
   }
   try {
@@ -308,9 +294,8 @@ Value Dispatcher::fold(torch::jit::Node& node, const Operation& operation, Call&
   try {
     node.getOperation()(stack);
   } catch (const std::exception& error) {
-    const auto* torchError = dynamic_cast<const c10::Error*>(&error);
-    const std::string why = torchError != nullptr ? torchError->msg() : error.what();
-    // A failed assertion of LibTorch's own would be our fault, and says nothing of the model.
+    const std::string why = messageOf(error);
+    // A failed assertion of LibTorch's own says nothing of the model. Only its text tells it apart.
     if (operation.onNumbers && why.find("INTERNAL ASSERT") == std::string::npos)
       throw ModelRaises(why);
     refuse("PyTorch cannot compute it: ", why);

@@ -1,11 +1,11 @@
 #include "passes/lower/input_tensors.h"
 
 #include "jit2onnx/errors.h"
-#include "symbolic/build/sizes.h"
-#include "symbolic/core/builder.h"
-#include "symbolic/core/quantized.h"
-#include "symbolic/core/refusal.h"
-#include "symbolic/jagged/jagged.h"
+#include "symbolic/emit/quantized.h"
+#include "symbolic/emit/sizes.h"
+#include "symbolic/forms/jagged/jagged.h"
+#include "symbolic/ir/draft.h"
+#include "symbolic/support/refusal.h"
 
 namespace jit2onnx {
 namespace {
@@ -28,7 +28,7 @@ void setSize(Tensor input, size_t axis, Size size) {
 
 Tensor InputTensors::add(const std::string& name, const TensorType& type) {
   std::vector<Port>& inputs = interface_.inputs;
-  if (used_ == inputs.size()) inputs.push_back({name, builder().addInput(type)});
+  if (used_ == inputs.size()) inputs.push_back({name, draft().addInput(type)});
   return inputs[used_++].tensor;
 }
 
@@ -102,7 +102,7 @@ Size InputTensors::addOffsets(const InputSpec& spec, int64_t axis, Size total) {
           {DType::Int64, TensorType::Dims{count ? std::optional(*count + 1) : std::nullopt}});
   if (!count) {
     // The batch size is a symbol of its own, so that it cancels in shapes such as [batch, n, -1].
-    count = freeValue(toTensor(offsets.size(0) - 1), {0, 0x1p48L});
+    count = freeValue(toTensor(offsets.size(0) - 1), {0, kLongestAxis});
     soleAtom(*count)->tensor.info().integer = count;
     setSize(offsets, 0, *count + 1);
   }

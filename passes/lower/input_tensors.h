@@ -1,7 +1,7 @@
 #pragma once
 
 #include "jit2onnx/options.h"
-#include "passes/lower/interface.h"
+#include "symbolic/ir/interface.h"
 
 namespace jit2onnx {
 

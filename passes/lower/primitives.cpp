@@ -3,10 +3,11 @@
 #include <torch/csrc/jit/ir/ir.h>
 
 #include "passes/program/aliasing.h"
-#include "symbolic/build/arithmetic.h"
-#include "symbolic/build/conditions.h"
-#include "symbolic/build/slicing.h"
-#include "symbolic/jagged/dispatch.h"
+#include "symbolic/emit/arithmetic.h"
+#include "symbolic/emit/conditions.h"
+#include "symbolic/emit/slicing.h"
+#include "symbolic/forms/forms.h"
+#include "symbolic/forms/jagged/dispatch.h"
 
 namespace jit2onnx {
 namespace {
@@ -141,16 +142,17 @@ bool isInstance(const Value& value, const c10::TypePtr& declared,
 
 Values constantChunk(torch::jit::Node& node, const Value& tensor, Memory& memory) {
   static const Signature kSignature = {"prim::ConstantChunk", "", {"self", "chunks", "dim"}};
-  static const Rule kRule = {[](Call& call) -> Value {
-    const Tensor x = call.tensor("self");
-    const int64_t axis = call.integer("dim");
-    const Size length = ceilDiv(x.size(axis), call.size("chunks"));
-    Tensors chunks;
-    for (int64_t i = 0; i < call.integer("chunks"); ++i) {
-      chunks.push_back(slice(x, axis, length * i, length * (i + 1)));
-    }
-    return tuple({chunks.begin(), chunks.end()});
-  }};
+  static const Rule kRule =
+      Rule{[](Call& call) -> Value {
+        const Tensor x = call.tensor("self");
+        const int64_t axis = call.integer("dim");
+        const Size length = ceilDiv(x.size(axis), call.size("chunks"));
+        Tensors chunks;
+        for (int64_t i = 0; i < call.integer("chunks"); ++i) {
+          chunks.push_back(slice(x, axis, length * i, length * (i + 1)));
+        }
+        return tuple({chunks.begin(), chunks.end()});
+      }}.takes({complex::linear(), quantized::onIntegers(), jagged::alongAxes()});
   Call call(kSignature,
             {contentOf(tensor, memory), node.i(c10::attr::chunks), node.i(c10::attr::dim)});
   return placeResult(applyRuleOrLift(kRule, call), Aliasing::View, &kRule, call, {tensor}, memory)

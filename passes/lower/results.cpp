@@ -3,12 +3,11 @@
 #include <set>
 
 #include "jit2onnx/errors.h"
-#include "passes/cleanup/liveness.h"
-#include "symbolic/build/control.h"
-#include "symbolic/build/quantize.h"
-#include "symbolic/build/sequences.h"
-#include "symbolic/core/op.h"
-#include "symbolic/jagged/jagged.h"
+#include "symbolic/emit/control.h"
+#include "symbolic/emit/op.h"
+#include "symbolic/emit/sequences.h"
+#include "symbolic/forms/jagged/jagged.h"
+#include "symbolic/forms/quantized/quantize.h"
 
 namespace jit2onnx {
 namespace {
@@ -109,31 +108,7 @@ void applyNames(const Options& options, std::vector<Result>& outputs, Interface&
   }
 }
 
-void checkBlocks(const Block& block, const Liveness& liveness) {
-  // Protobuf reads messages 100 deep, and each subgraph takes three levels.
-  constexpr int kDeepestSubgraph = 30;
-  require(block.depth <= kDeepestSubgraph + 1, "run-time branches and loops are nested more than ",
-          kDeepestSubgraph, " deep, which ONNX readers cannot parse; flatten them");
-  for (const Node* node : block.nodes) {
-    if (!liveness.isLive(*node)) continue;
-    require(!node->type.starts_with("Jagged"), "a jagged tensor or length is used as a dense one");
-    for (const Block* inner : node->blocks) checkBlocks(*inner, liveness);
-    for (size_t i = 0; node->type == "If" && i < node->outputs.size(); ++i) {
-      const Tensor first = node->blocks[0]->outputs[i];
-      const bool same = first.hasRank() && first.type() == node->blocks[1]->outputs[i].type();
-      if (liveness.isLive(node->outputs[i]) && !same)
-        needOpset(11, "a branch whose sides may differ in shape");
-    }
-  }
-}
-
 }  // namespace
-
-void checkBlocks(const Block& draft, const Interface& interface) {
-  Liveness liveness;
-  for (const Port& output : interface.outputs) liveness.mark(output.tensor);
-  checkBlocks(draft, liveness);
-}
 
 void addOutputs(const Values& results, const Options& options, Memory& memory,
                 Interface& interface) {
@@ -147,13 +122,11 @@ void addOutputs(const Values& results, const Options& options, Memory& memory,
       interface.outputs.push_back({result.name + (result.offsets ? ".values" : ""), result.tensor});
       if (result.offsets) interface.outputs.push_back({result.name + ".offsets", result.offsets});
     }
-    return;
   } catch (const Refusal& refusal) {
-    findings.fail(refusal);
+    findings.condemn(findings.unlisted(refusal));
   } catch (const FailedInput& input) {
-    findings.list(input.failed);
+    findings.condemn(input.failed);
   }
-  findings.fatal = true;
 }
 
 void checkNames(const Interface& interface) {

@@ -1,10 +1,10 @@
 #include "passes/lower/state.h"
 
-#include "passes/cleanup/liveness.h"
 #include "passes/lower/caches.h"
 #include "passes/program/flow.h"
 #include "passes/program/join.h"
-#include "symbolic/core/builder.h"
+#include "symbolic/ir/draft.h"
+#include "symbolic/ir/liveness.h"
 
 namespace jit2onnx {
 namespace {
@@ -17,8 +17,7 @@ struct StatePart {
 /// Which parts of the state an output depends on, in this call or a later one.
 std::vector<bool> observedParts(const std::vector<StatePart>& parts, const Tensors& next,
                                 const Interface& interface) {
-  Liveness liveness;
-  for (const Port& output : interface.outputs) liveness.mark(output.tensor);
+  Liveness liveness(interface);
   std::vector<bool> observed(parts.size());
   for (bool grew = true; grew;) {
     grew = false;
@@ -52,8 +51,7 @@ void exposeOrRefuse(const std::vector<StatePart>& parts, const Tensors& next, bo
       interface.outputs.push_back({port.name + ".next", next[i]});
       continue;
     }
-    findings.fatal = true;
-    findings.list(std::make_shared<Failed>(whyNotKept(*cell), cell->lastWriter));
+    findings.condemn(std::make_shared<Failed>(Refusal(whyNotKept(*cell)), cell->lastWriter));
   }
 }
 
@@ -62,35 +60,34 @@ void exposeOrRefuse(const std::vector<StatePart>& parts, const Tensors& next, bo
 Block& walkWithState(Memory& memory, bool asInputs, Interface& interface,
                      const std::function<void(Interface&)>& call) {
   Findings& findings = memory.findings();
-  Join join(memory, {Boundary::Kind::Call, memory.heap().tick(), builder().block().depth});
+  Join join(memory, {Boundary::Kind::Call, memory.heap().tick(), draft().block().depth});
   while (true) {
     join.include({});
-    const std::string assumed = join.fingerprint();
-    Block& block = builder().newBlock();
+    const Join::Outline assumed = join.outline();
+    Block& block = draft().newBlock();
     Speculation speculation(findings);
-    const Builder::Within within(block);
+    const Draft::Within within(block);
     const Heap::Trial trial(memory.heap());
 
     std::vector<StatePart> parts;
     join.putTogether([&](const TensorType& type, const Cell* cell, const std::string& label) {
-      return parts
-          .emplace_back(StatePart{{cell->stateName + label, builder().addInput(type)}, cell})
+      return parts.emplace_back(StatePart{{cell->stateName + label, draft().addInput(type)}, cell})
           .port.tensor;
     });
     interface = {};
     call(interface);
     const bool isFirstWalk = join.cells().empty();
     if (isFirstWalk &&
-        (findings.fatal || onlyFillsCaches(memory, trial.changed(), interface, call))) {
+        (findings.isCondemned() || onlyFillsCaches(memory, trial.changed(), interface, call))) {
       speculation.keep();
       return block;
     }
     join.carry(trial.changed());
     join.include({});
-    if (join.fingerprint() != assumed) continue;
+    if (join.outline() != assumed) continue;
 
     speculation.keep();
-    if (!findings.fatal && !parts.empty()) {
+    if (!findings.isCondemned() && !parts.empty()) {
       exposeOrRefuse(parts, join.takeApart({}), asInputs, findings, interface);
     }
     return block;

@@ -2,13 +2,10 @@
 
 #include <functional>
 
-#include "passes/lower/interface.h"
 #include "passes/program/memory.h"
+#include "symbolic/ir/interface.h"
 
 namespace jit2onnx {
-
-/// The `Cell::stateName` of a tensor that belongs to the graph, and not to the module.
-inline constexpr auto kUnnamedState = "constant";
 
 struct Block;
 

@@ -5,10 +5,11 @@
 #include <torch/csrc/jit/ir/ir.h>
 
 #include "passes/lower/primitives.h"
-#include "passes/lower/report.h"
 #include "passes/program/containers.h"
-#include "symbolic/build/conditions.h"
-#include "symbolic/core/builder.h"
+#include "passes/report/problems.h"
+#include "symbolic/emit/conditions.h"
+#include "symbolic/ir/draft.h"
+#include "symbolic/support/internal_fault.h"
 
 namespace jit2onnx {
 namespace {
@@ -51,6 +52,10 @@ const c10::ClassType& classOf(const Value& object) {
 
 /// Whether a failure to evaluate the node may hide a write.
 bool mayHaveEffects(const jit::Node& node) {
+  const c10::FunctionSchema* schema = node.maybeSchema();
+  if (schema != nullptr &&
+      (schema->is_mutable() || (schema->returns().empty() && !schema->is_varret())))
+    return true;
   return node.kind() == prim::CallMethod || node.kind() == prim::CallFunction ||
          node.kind() == prim::SetAttr || node.kind() == prim::fork || !node.blocks().empty();
 }
@@ -70,7 +75,7 @@ Walk::Nested::~Nested() {
 
 void Walk::moveTo(Site site) {
   findings_.site = site;
-  builder().setModulePath(site.frame == nullptr ? nullptr : &site.frame->modulePath);
+  draft().setModulePath(site.frame == nullptr ? nullptr : &site.frame->modulePath);
 }
 
 Values Walk::call(jit::Graph& graph, const Values& arguments, std::string modulePath) {
@@ -98,32 +103,36 @@ Values Walk::block(jit::Block& block, const Values& arguments, Locals& locals) {
   setLocals(locals, block.inputs(), arguments);
   for (jit::Node* node : block.nodes()) {
     findings_.site.node = node;
-    setLocals(locals, node->outputs(), attempt(*node, lookUp(locals, node->inputs()), locals));
+    setLocals(locals, node->outputs(), walkNode(*node, lookUp(locals, node->inputs()), locals));
   }
   return lookUp(locals, block.outputs());
 }
 
-Values Walk::attempt(jit::Node& node, const Values& inputs, Locals& locals) {
+Values Walk::walkNode(jit::Node& node, const Values& inputs, Locals& locals) {
   Value failed;
   try {
     memory_.budget().spend(1);
-    return evaluate(node, inputs, locals);
+    return routeValues(node, inputs, locals);
   } catch (const OverLimit& over) {
-    throw conversionError(problemsOf({findings_.unlisted(over.what())}), {});
+    throw conversionError(problemsOf({findings_.unlisted(over.asRefusal())}), {});
   } catch (const Refusal& refusal) {
-    failed = findings_.fail(refusal);
+    failed = findings_.unlisted(refusal);
   } catch (const FailedInput& input) {
-    failed = findings_.list(input.failed);
+    failed = input.failed;
   } catch (const ModelRaises&) {
-    // After a fatal failure the walk's values may be off, and with them the reason to raise.
-    if (!findings_.fatal) {
+    // Once the export is condemned, the walk's values may be off, and with them the reason to
+    // raise.
+    if (!findings_.isCondemned()) {
       if (findings_.raisedAt.node == nullptr) findings_.raisedAt = findings_.site;
       throw;
     }
-    failed = findings_.failures.at(0);
+    return Values(node.outputs().size(), findings_.failures().at(0));
+  } catch (const std::exception& error) {
+    if (isInternalFault(error)) throw internalError(error, findings_.site);
+    throw;
   }
-  findings_.fatal |= mayHaveEffects(node);
-  return Values(node.outputs().size(), failed);
+  return Values(node.outputs().size(),
+                mayHaveEffects(node) ? findings_.condemn(failed) : findings_.list(failed));
 }
 
 Values Walk::branch(jit::Node& node, const Value& condition, Locals& locals) {
@@ -145,8 +154,7 @@ Values Walk::loop(jit::Node& node, const Values& inputs, Locals& locals) {
   });
 }
 
-/// Nodes that only pass their inputs on, whatever those are.
-Values Walk::evaluate(jit::Node& node, const Values& inputs, Locals& locals) {
+Values Walk::routeValues(jit::Node& node, const Values& inputs, Locals& locals) {
   switch (node.kind()) {
     case prim::Constant:
       if (node.output()->type()->kind() == c10::TypeKind::FunctionType) return {Value()};
@@ -203,7 +211,7 @@ Values Walk::evaluate(jit::Node& node, const Values& inputs, Locals& locals) {
       break;
   }
   if (std::optional<Values> results = splitCases(node, inputs, locals)) return *results;
-  return inspect(node, inputs);
+  return lookInside(node, inputs);
 }
 
 std::optional<Values> Walk::splitCases(jit::Node& node, const Values& inputs, Locals& locals) {
@@ -217,7 +225,7 @@ std::optional<Values> Walk::splitCases(jit::Node& node, const Values& inputs, Lo
     const auto with = [&](const Value& value) {
       Values chosen = inputs;
       chosen[i] = value;
-      return attempt(node, chosen, locals);
+      return walkNode(node, chosen, locals);
     };
     if (inputs[i].as<Undefined>() != nullptr) throw ModelRaises("unreachable code");
     if (const auto* maybe = inputs[i].as<Maybe>()) {
@@ -232,7 +240,7 @@ std::optional<Values> Walk::splitCases(jit::Node& node, const Values& inputs, Lo
   return std::nullopt;
 }
 
-Values Walk::inspect(jit::Node& node, const Values& inputs) {
+Values Walk::lookInside(jit::Node& node, const Values& inputs) {
   const auto first = [&]() -> const Value& {
     if (isFailed(inputs.at(0))) throw FailedInput(inputs[0]);
     return inputs[0];
@@ -283,7 +291,7 @@ Values Walk::inspect(jit::Node& node, const Values& inputs) {
       refuse("whether two values are one object cannot be told here; compare their contents");
     default:
       if (isProfiling(node)) return Values(node.outputs().size());
-      return operate(node, inputs);
+      return callOperator(node, inputs);
   }
 }
 

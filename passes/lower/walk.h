@@ -2,9 +2,9 @@
 
 #include <deque>
 
+#include "passes/bridge/ivalues.h"
 #include "passes/custom/custom_operators.h"
 #include "passes/lower/dispatcher.h"
-#include "passes/lower/ivalues.h"
 #include "passes/program/flow.h"
 #include "passes/program/memory.h"
 
@@ -30,7 +30,7 @@ class Walk {
         custom_(rules, passThrough),
         dispatcher_(custom_.rules(), memory_, flow_, ivalues_) {}
 
-  Values run(torch::jit::Graph& graph, const Values& arguments) {
+  Values walkModel(torch::jit::Graph& graph, const Values& arguments) {
     return call(graph, arguments, {});
   }
 
@@ -59,22 +59,24 @@ class Walk {
   Values call(torch::jit::Function& function, const Values& arguments);
   Values block(torch::jit::Block& block, const Values& arguments, Locals& locals);
   void moveTo(Site site);
-  Values attempt(torch::jit::Node& node, const Values& inputs, Locals& locals);
-  Values evaluate(torch::jit::Node& node, const Values& inputs, Locals& locals);
+  /// Gives Failed values in place of a refusal, and condemns the export if that may hide a write.
+  Values walkNode(torch::jit::Node& node, const Values& inputs, Locals& locals);
+  /// Nodes that only pass their inputs on, whatever those are. It hands the others to `lookInside`.
+  Values routeValues(torch::jit::Node& node, const Values& inputs, Locals& locals);
   Values branch(torch::jit::Node& node, const Value& condition, Locals& locals);
   Values loop(torch::jit::Node& node, const Values& inputs, Locals& locals);
   /// Evaluates the node once for each thing that a Maybe or OneOf input can be.
   std::optional<Values> splitCases(torch::jit::Node& node, const Values& inputs, Locals& locals);
-  /// Nodes that look into their inputs.
-  Values inspect(torch::jit::Node& node, const Values& inputs);
+  /// Nodes that take their inputs apart. It hands the others to `callOperator`.
+  Values lookInside(torch::jit::Node& node, const Values& inputs);
   Values unpack(const Value& container, size_t count);
   Value attribute(const Value& object, const std::string& name);
   void setAttribute(const Value& object, const std::string& name, const Value& value);
 
-  /// Nodes that call an operator.
-  Values operate(torch::jit::Node& node, const Values& inputs);
+  /// By way of its decomposition or its kernel, or else the dispatcher.
+  Values callOperator(torch::jit::Node& node, const Values& inputs);
   Values decompose(const c10::FunctionSchema& schema, const Registered& entry, Values inputs);
-  Values runKernel(const c10::OperatorHandle& op, const Values& inputs);
+  Values followKernel(const c10::OperatorHandle& op, const Values& inputs);
 
   Findings findings_;
   Memory memory_;

@@ -6,7 +6,7 @@
 
 #include "passes/custom/composite.h"
 #include "passes/lower/walk.h"
-#include "symbolic/core/graph.h"
+#include "symbolic/ir/graph.h"
 
 namespace jit2onnx {
 namespace {
@@ -48,23 +48,16 @@ Value copied(const Value& value, Memory& memory) {
 
 }  // namespace
 
-Values Walk::operate(jit::Node& node, const Values& inputs) {
+Values Walk::callOperator(jit::Node& node, const Values& inputs) {
   const jit::Operator* op = node.maybeOperator();
-  if (op == nullptr) return dispatcher_.run(node, inputs);
+  if (op == nullptr) return dispatcher_.dispatch(node, inputs);
   const c10::FunctionSchema& schema = op->schema();
   const auto& [decomposition, composite] = custom_.treatmentOf(schema);
   // Inside its own decomposition, an operator has its built-in meaning.
   const bool decomposes =
       decomposition != nullptr && std::ranges::count(decomposing_, decomposition) == 0;
-  if (!decomposes && !composite) return dispatcher_.run(node, inputs);
-  try {
-    return decomposes ? decompose(schema, *decomposition, inputs) : runKernel(*composite, inputs);
-  } catch (const std::exception& error) {
-    // It may have stopped before a write.
-    const bool raises = dynamic_cast<const ModelRaises*>(&error) != nullptr;
-    if (!raises && (schema.is_mutable() || schema.returns().empty())) findings_.fatal = true;
-    throw;
-  }
+  if (!decomposes && !composite) return dispatcher_.dispatch(node, inputs);
+  return decomposes ? decompose(schema, *decomposition, inputs) : followKernel(*composite, inputs);
 }
 
 Values Walk::decompose(const c10::FunctionSchema& schema, const Registered& entry, Values inputs) {
@@ -90,7 +83,7 @@ Values Walk::decompose(const c10::FunctionSchema& schema, const Registered& entr
   return results;
 }
 
-Values Walk::runKernel(const c10::OperatorHandle& op, const Values& inputs) {
+Values Walk::followKernel(const c10::OperatorHandle& op, const Values& inputs) {
   const Site site = findings_.site;
   const Frame* frame = &frames_.emplace_back(Frame{site, site.frame->modulePath});
   const auto inner = [&](const c10::FunctionSchema& schema, const Values& arguments) {
@@ -104,13 +97,14 @@ Values Walk::runKernel(const c10::OperatorHandle& op, const Values& inputs) {
     const Nested nested(*this);
     findings_.site = {node, frame};
     Locals none;
-    return attempt(*node, arguments, none);
+    return walkNode(*node, arguments, none);
   };
   try {
     return runComposite(op, inputs, memory_, ivalues_, inner);
   } catch (const Refusal& refusal) {
-    refuse("its kernel cannot be followed, so it needs a symbolic or a decomposition: ",
-           refusal.what());
+    refuseAs(RefusalKind::NoRule,
+             "its kernel cannot be followed, so it needs a symbolic or a decomposition: ",
+             refusal.what());
   }
 }
 

@@ -1,14 +1,14 @@
 #include "passes/program/aliasing.h"
 
 #include "passes/program/strides.h"
-#include "symbolic/build/conditions.h"
-#include "symbolic/build/indexing.h"
-#include "symbolic/build/shapes.h"
-#include "symbolic/build/sizes.h"
-#include "symbolic/build/slicing.h"
-#include "symbolic/core/graph.h"
-#include "symbolic/core/promotion.h"
-#include "symbolic/jagged/dispatch.h"
+#include "symbolic/emit/conditions.h"
+#include "symbolic/emit/indexing.h"
+#include "symbolic/emit/shapes.h"
+#include "symbolic/emit/sizes.h"
+#include "symbolic/emit/slicing.h"
+#include "symbolic/forms/jagged/dispatch.h"
+#include "symbolic/ir/graph.h"
+#include "symbolic/registry/promotion.h"
 
 namespace jit2onnx {
 namespace {
@@ -262,13 +262,6 @@ Value addressStorage(const Rule& rule, Call& call, Values arguments, Memory& mem
 }
 
 }  // namespace
-
-bool seesStorage(const Signature& signature) {
-  const std::string& name = signature.name;
-  return name.starts_with("aten::as_strided") || name == "aten::stride" ||
-         name == "aten::sym_stride" || name == "aten::storage_offset" ||
-         name == "aten::is_contiguous";
-}
 
 Value evaluateOnStorage(const Rule& rule, Call& call, Values arguments, Memory& memory) {
   const auto* tensor = arguments.at(0).as<TensorRef>();

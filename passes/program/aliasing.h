@@ -1,7 +1,7 @@
 #pragma once
 
 #include "passes/program/memory.h"
-#include "symbolic/core/registry.h"
+#include "symbolic/registry/registry.h"
 
 namespace jit2onnx {
 
@@ -11,11 +11,9 @@ namespace jit2onnx {
 Value placeResult(const Value& result, Aliasing aliasing, const Rule* rule, const Call& call,
                   const Values& arguments, Memory& memory);
 
-/// Whether the operator sees how its first argument lies in memory, as `as_strided` and `stride`
-/// do.
-bool seesStorage(const Signature& signature);
-/// Evaluates such an operator. Its rule knows only contiguous tensors that fill their storage, so
-/// it is given the storage in place of the tensor. Refuses where the storage's layout is not known.
+/// Evaluates an operator whose rule `seesStorage`. That rule knows only contiguous tensors that
+/// fill their storage, so it is given the storage in place of the tensor. Refuses where the
+/// storage's layout is not known.
 Value evaluateOnStorage(const Rule& rule, Call& call, Values arguments, Memory& memory);
 
 }  // namespace jit2onnx

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "symbolic/core/over_limit.h"
-#include "symbolic/core/value.h"
+#include "symbolic/emit/value.h"
+#include "symbolic/support/limits.h"
 
 namespace jit2onnx {
 

@@ -1,7 +1,7 @@
 #include <unordered_map>
 
 #include "passes/program/containers.h"
-#include "symbolic/build/conditions.h"
+#include "symbolic/emit/conditions.h"
 
 namespace jit2onnx {
 namespace {

@@ -1,9 +1,10 @@
 #include "passes/program/flow.h"
 
 #include "passes/program/join.h"
-#include "symbolic/build/conditions.h"
-#include "symbolic/build/control.h"
-#include "symbolic/core/builder.h"
+#include "symbolic/emit/conditions.h"
+#include "symbolic/emit/control.h"
+#include "symbolic/emit/control_node.h"
+#include "symbolic/ir/draft.h"
 
 namespace jit2onnx {
 namespace {
@@ -15,7 +16,7 @@ class Arm {
   static std::optional<Arm> walk(Memory& memory, const Flow::Side& side) {
     Arm arm(memory);
     Speculation speculation(memory.findings());
-    const Builder::Within within(*arm.block);
+    const Draft::Within within(*arm.block);
     const Heap::Trial trial(memory.heap());
     try {
       arm.results = side();
@@ -30,7 +31,7 @@ class Arm {
 
   /// Runs `action` as if at the end of this side.
   void resume(const std::function<void()>& action) const {
-    const Builder::Within within(*block);
+    const Draft::Within within(*block);
     const Heap::Trial trial(memory_->heap());
     for (size_t i = 0; i < changed.size(); ++i) {
       memory_->heap().set(*changed[i], writes_[i].first, writes_[i].second);
@@ -43,7 +44,7 @@ class Arm {
   std::vector<Cell*> changed;
 
  private:
-  explicit Arm(Memory& memory) : block(&builder().newBlock()), memory_(&memory) {}
+  explicit Arm(Memory& memory) : block(&draft().newBlock()), memory_(&memory) {}
 
   Memory* memory_;
   std::vector<std::pair<Value, Stamp>> writes_;
@@ -52,7 +53,7 @@ class Arm {
 Join::MakePart outputsOf(Node& node) {
   return [&node](const TensorType& type, const Cell*, const std::string&) {
     checkCarriable(type);
-    return builder().addOutput(node, type);
+    return draft().addOutput(node, type);
   };
 }
 
@@ -77,8 +78,7 @@ Values Flow::branch(const Value& condition, const Side& onTrue, const Side& onFa
   if (!isFailed(condition) && condition.scalar().known()) {
     return condition.scalar().truth() ? onTrue() : onFalse();
   }
-  const Boundary boundary = {Boundary::Kind::Branch, memory_.heap().tick(),
-                             builder().block().depth};
+  const Boundary boundary = {Boundary::Kind::Branch, memory_.heap().tick(), draft().block().depth};
   std::vector<Arm> arms;
   {
     Speculation speculation(memory_.findings());
@@ -100,9 +100,7 @@ Values Flow::branch(const Value& condition, const Side& onTrue, const Side& onFa
   }
   for (const Arm& arm : arms) arm.resume([&] { join.include(arm.results); });
   for (const Arm& arm : arms) arm.resume([&] { arm.block->outputs = join.takeApart(arm.results); });
-  Node& node = builder().append({.type = "If",
-                                 .inputs = {condition.scalar().tensor()},
-                                 .blocks = {arms[0].block, arms[1].block}});
+  Node& node = emitControlNode("If", {condition.scalar().tensor()}, {arms[0].block, arms[1].block});
   return join.putTogether(outputsOf(node));
 }
 
@@ -144,11 +142,11 @@ std::optional<Values> Flow::unroll(Size trips, Scalar proceed, Values carried, c
   Speculation speculation(memory_.findings());
   Heap::Trial trial(memory_.heap());
   const bool isWhile = trips == kMaxInt;
-  const int64_t tensorsBefore = builder().tensorCount();
+  const int64_t tensorsBefore = draft().tensorCount();
   for (int64_t trip = 0; trip < trips.value() && !proceed.is(0); ++trip) {
     if (!proceed.known()) return std::nullopt;
     const int64_t copies = isWhile ? trip + 1 : trips.value();
-    const int64_t tensorsPerTrip = trip == 0 ? 0 : (builder().tensorCount() - tensorsBefore) / trip;
+    const int64_t tensorsPerTrip = trip == 0 ? 0 : (draft().tensorCount() - tensorsBefore) / trip;
     if (trip == limit || tensorsPerTrip * copies > kMostUnrolledTensors ||
         (isWhile && abandonedTrips_ > kMostAbandonedTrips)) {
       abandonedTrips_ += trip;
@@ -167,49 +165,46 @@ std::optional<Values> Flow::unroll(Size trips, Scalar proceed, Values carried, c
 
 /// Walks the body on ever more general values, until it gives back nothing that they do not cover.
 Values Flow::emitLoop(Size trips, const Scalar& proceed, const Values& initial, const Body& body) {
-  Join join(memory_, {Boundary::Kind::Loop, memory_.heap().tick(), builder().block().depth});
+  Join join(memory_, {Boundary::Kind::Loop, memory_.heap().tick(), draft().block().depth});
   Block* block = nullptr;
   for (bool settled = false; !settled;) {
     join.include(initial);
-    const std::string assumed = join.fingerprint();
-    block = &builder().newBlock();
+    const Join::Outline assumed = join.outline();
+    block = &draft().newBlock();
     Speculation speculation(memory_.findings());
     const Site site = memory_.findings().site;
-    const Builder::Within within(*block);
+    const Draft::Within within(*block);
     const Heap::Trial trial(memory_.heap());
 
     const Size trip = addLoopHeader();
     const Values carried =
         join.putTogether([](const TensorType& type, const Cell*, const std::string&) {
-          return builder().addInput(type);
+          return draft().addInput(type);
         });
     Values results;
     try {
       results = body(trip, carried);
     } catch (const ModelRaises& raised) {
       speculation.keep();
-      memory_.findings().site = memory_.findings().raisedAt;
-      memory_.findings().fatal = true;
-      const Refusal refusal(message("every trip of its loop raises: ", raised.what()));
-      return Values(initial.size(), memory_.findings().fail(refusal));
+      Findings& findings = memory_.findings();
+      findings.site = findings.raisedAt;
+      const std::string reason = message("every trip of its loop raises: ", raised.what());
+      return Values(initial.size(), findings.condemn(findings.unlisted(reason)));
     }
     memory_.findings().site = site;
     join.carry(trial.changed());
     join.include(withoutFirst(results));
-    settled = join.fingerprint() == assumed;
+    settled = join.outline() == assumed;
     if (!settled) continue;
 
     speculation.keep();
-    if (isFailed(results[0])) {
-      memory_.findings().fatal = true;
-      return Values(initial.size(), memory_.findings().list(results[0]));
-    }
+    if (isFailed(results[0])) return Values(initial.size(), memory_.findings().condemn(results[0]));
     block->outputs = join.takeApart(withoutFirst(results));
     block->outputs.insert(block->outputs.begin(), results[0].scalar().tensor());
   }
   Tensors inputs = loopLimits(trips, proceed);
   std::ranges::copy(join.takeApart(initial), std::back_inserter(inputs));
-  Node& node = builder().append({.type = "Loop", .inputs = inputs, .blocks = {block}});
+  Node& node = emitControlNode("Loop", inputs, {block});
   return join.putTogether(outputsOf(node));
 }
 
@@ -217,7 +212,7 @@ Values Flow::emitLoop(Size trips, const Scalar& proceed, const Values& initial, 
 Values Flow::failedLoop(const Value& failure, const Values& initial, const Body& body) {
   Values failed(initial.size(), memory_.findings().list(failure));
   Arm::walk(memory_, [&] { return body(addLoopHeader(), failed); });
-  memory_.findings().fatal = true;
+  memory_.findings().condemn(failure);
   return failed;
 }
 

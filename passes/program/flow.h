@@ -1,6 +1,5 @@
 #pragma once
 
-#include <exception>
 #include <functional>
 
 #include "passes/program/memory.h"
@@ -40,33 +39,6 @@ class Flow {
   Memory& memory_;
   int64_t copies_ = 1;  // How often the code being walked is repeated by unrolling.
   int64_t abandonedTrips_ = 0;
-};
-
-/// Forgets the failures found while it lives, unless they are kept.
-class Speculation {
- public:
-  explicit Speculation(Findings& findings)
-      : findings_(findings),
-        site_(findings.site),
-        count_(findings.failures.size()),
-        fatal_(findings.fatal) {}
-  ~Speculation() {
-    findings_.site = site_;
-    if (std::uncaught_exceptions() == 0) findings_.raisedAt = {};
-    if (kept_) return;
-    findings_.failures.resize(count_);
-    findings_.fatal = fatal_;
-  }
-  Speculation(const Speculation&) = delete;
-  Speculation& operator=(const Speculation&) = delete;
-  void keep() { kept_ = true; }
-
- private:
-  Findings& findings_;
-  Site site_;
-  size_t count_;
-  bool fatal_;
-  bool kept_ = false;
 };
 
 }  // namespace jit2onnx

@@ -3,7 +3,7 @@
 // The kinds of value that the walk has besides those that rules see.
 
 #include "passes/program/heap.h"
-#include "symbolic/core/value.h"
+#include "symbolic/emit/value.h"
 
 namespace c10 {
 struct ClassType;

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "passes/program/findings.h"
-#include "symbolic/core/value.h"
+#include "passes/report/findings.h"
+#include "symbolic/emit/value.h"
 
 namespace jit2onnx {
 
@@ -48,6 +48,9 @@ struct Link {
   /// Whether it is. Null if that cannot be told: then a write to either side spoils the other.
   std::function<Scalar()> holds = nullptr;
 };
+
+/// The `Cell::stateName` of a tensor that belongs to the graph, and not to the module.
+inline constexpr auto kUnnamedState = "constant";
 
 struct Cell {
   Value content;

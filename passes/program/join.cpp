@@ -3,12 +3,12 @@
 #include <numeric>
 
 #include "passes/program/roots.h"
-#include "symbolic/build/conditions.h"
-#include "symbolic/build/sequences.h"
-#include "symbolic/build/shapes.h"
-#include "symbolic/build/sizes.h"
-#include "symbolic/core/op.h"
-#include "symbolic/core/quantized.h"
+#include "symbolic/emit/conditions.h"
+#include "symbolic/emit/op.h"
+#include "symbolic/emit/quantized.h"
+#include "symbolic/emit/sequences.h"
+#include "symbolic/emit/shapes.h"
+#include "symbolic/emit/sizes.h"
 
 namespace jit2onnx {
 namespace {
@@ -367,28 +367,23 @@ Kinships Join::kinships() const {
   return all;
 }
 
-std::string Join::fingerprint() const {
+Join::Outline Join::outline() const {
   const Kinships all = kinships();
-  std::string print = message(cells_.size());
-  const auto describe = [&](const Pattern& p) {
-    const Kinship* kin = kinshipOf(p, all);
-    print += message("(", static_cast<int>(p.kind), p.mayBeNone, p.mayBeAbsent, p.lengthVaries,
-                     static_cast<int>(p.layout), static_cast<int>(p.rootLayout), p.needsPositions,
-                     p.followable, p.tangled, " ", p.options.size(), " ", p.candidates.size(), " ",
-                     p.origins.size(), " ", p.suspects.size(), " ");
-    if (p.ranks) print += message(p.ranks->size(), " ranks ");
-    if (kin != nullptr) print += message(kin->group, kin->exact ? "+" : "-");
-    if (p.type && p.type->dims) {
-      for (const std::optional<Size>& size : *p.type->dims) print += size ? "=" : "?";
-      print += "]";
-    }
-    for (const Pattern& item : p.items) print += p.lengthVaries || item.same ? "" : "v";
+  Outline outline = {cells_};
+  const auto add = [&](const Pattern& p) {
+    Outline::Part& part = outline.parts.emplace_back(
+        Outline::Part{p.kind, p.mayBeNone, p.mayBeAbsent, p.lengthVaries, p.type, p.ranks, p.layout,
+                      p.rootLayout, p.needsPositions, p.followable, p.tangled, p.options.size(),
+                      p.candidates, p.origins, p.suspects});
+    if (const Kinship* kin = kinshipOf(p, all)) part.kin = {kin->group, kin->exact};
+    if (p.lengthVaries) return;
+    for (const Pattern& item : p.items) part.itemsVary.push_back(!item.same);
   };
   forEachRoot([&](const Pattern& root) {
-    print += root.same ? "|" : "|v";
-    forEachLive(root, describe);
+    outline.varies.push_back(!root.same);
+    forEachLive(root, add);
   });
-  return print;
+  return outline;
 }
 
 Tensors Join::takeApart(const Values& values) {

@@ -35,8 +35,39 @@ class Join {
   const std::vector<Cell*>& cells() const { return cells_; }
   /// Widens to admit the present path, with these values and the memory as it is now.
   void include(const Values& values);
-  /// Changes whenever the join widens.
-  std::string fingerprint() const;
+  /// All that decides which parts the join has, and what is known of them. Each field only ever
+  /// moves one way, so a loop has settled once a walk of its body leaves the outline as it was.
+  struct Outline {
+    struct Part {
+      Pattern::Kind kind;
+      bool mayBeNone;
+      bool mayBeAbsent;
+      bool lengthVaries;
+      std::optional<TensorType> type;
+      RankSet ranks;
+      Layout layout;
+      Layout rootLayout;
+      bool needsPositions;
+      bool followable;
+      bool tangled;
+      size_t optionCount;
+      std::vector<Place> candidates;
+      std::vector<Cell*> origins;
+      std::vector<Cell*> suspects;
+      /// Its group, and whether that is exact, if it may alias another part.
+      std::optional<std::pair<int, bool>> kin;
+      std::vector<bool> itemsVary;
+
+      friend bool operator==(const Part&, const Part&) = default;
+    };
+    std::vector<Cell*> cells;
+    /// For each value, and then each cell.
+    std::vector<bool> varies;
+    std::vector<Part> parts;
+
+    friend bool operator==(const Outline&, const Outline&) = default;
+  };
+  Outline outline() const;
 
   Tensors takeApart(const Values& values);
   /// Gives the joined values, and sets the carried cells.

@@ -1,10 +1,10 @@
 #include <unordered_map>
 
 #include "passes/program/containers.h"
-#include "symbolic/build/conditions.h"
-#include "symbolic/build/sequences.h"
-#include "symbolic/build/shapes.h"
-#include "symbolic/build/slicing.h"
+#include "symbolic/emit/conditions.h"
+#include "symbolic/emit/sequences.h"
+#include "symbolic/emit/shapes.h"
+#include "symbolic/emit/slicing.h"
 
 namespace jit2onnx {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <unordered_set>
 
-#include "symbolic/build/control.h"
-#include "symbolic/build/indexing.h"
-#include "symbolic/core/op.h"
-#include "symbolic/jagged/jagged.h"
+#include "symbolic/emit/control.h"
+#include "symbolic/emit/indexing.h"
+#include "symbolic/emit/op.h"
+#include "symbolic/forms/jagged/jagged.h"
 
 namespace jit2onnx {
 namespace {
@@ -97,16 +97,18 @@ Value Memory::newRunTimeList(Sequence sequence, std::vector<Link> links) {
 
 Value Memory::lostTrack(Site writer) const {
   return std::make_shared<Failed>(
-      "this write may or may not show in another value that is read later, and which it is cannot "
-      "be worked out; write to a copy (clone() or list()), or use the out-of-place operator",
+      Refusal(
+          "this write may or may not show in another value that is read later, and which it is "
+          "cannot "
+          "be worked out; write to a copy (clone() or list()), or use the out-of-place operator"),
       writer);
 }
 
-Value Memory::attempt(const std::function<Value()>& compute) {
+Value Memory::orFailed(const std::function<Value()>& compute) {
   try {
     return compute();
   } catch (const Refusal& refusal) {
-    return findings_.unlisted(refusal.what(), refusal.neededOpset());
+    return findings_.unlisted(refusal);
   } catch (const ModelRaises& raised) {
     return findings_.unlisted(raised.what());
   }
@@ -132,7 +134,7 @@ const Cell* Memory::writtenSince(const Cell& cell, Stamp moment) const {
 /// The content of a linked cell, now that the link's target has been written.
 Value Memory::follow(const Link& link, const Value& content, const Cell& written) {
   if (!link.holds) return lostTrack(written.lastWriter);
-  return attempt([&]() -> Value {
+  return orFailed([&]() -> Value {
     const Scalar holds = link.holds();
     if (holds.is(0)) return content;
     Value base = read(*link.target.cell);
@@ -161,7 +163,7 @@ Value Memory::read(const TensorRef& tensor) {
   if (writtenSince(cell, tensor.valueFrom) == nullptr) return tensor.value;
   Value base = read(cell);
   if (isFailed(base)) return base;
-  return attempt([&] { return shapedLike(replay(tensor.place, base.tensor()), tensor.value); });
+  return orFailed([&] { return shapedLike(replay(tensor.place, base.tensor()), tensor.value); });
 }
 
 Value Memory::snapshot(const Value& value) {
@@ -188,9 +190,9 @@ void Memory::pushThrough(const Link& link, const Value& content) {
     write(target, lostTrack(findings_.site));
     return;
   }
-  const Value holds = attempt([&] { return link.holds(); });
+  const Value holds = orFailed([&] { return link.holds(); });
   if (!isFailed(holds) && holds.scalar().is(0)) return;
-  write(target, attempt([&]() -> Value {
+  write(target, orFailed([&]() -> Value {
           const Value base = read(target);
           for (const Value* part : {&holds, &content, &base}) {
             if (isFailed(*part)) return *part;
@@ -221,7 +223,7 @@ void Memory::write(const TensorRef& tensor, const Value& content) {
     write(cell, isFailed(content) ? content : base);
     return;
   }
-  write(cell, attempt([&] {
+  write(cell, orFailed([&] {
           require(formIfJagged(content.tensor()) == formIfJagged(tensor.value),
                   "what it writes and where it writes to are not jagged in the same way");
           const Tensor updated = shapedLike(content.tensor(), tensor.value);

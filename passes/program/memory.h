@@ -1,10 +1,10 @@
 #pragma once
 
 #include "passes/program/budget.h"
-#include "passes/program/findings.h"
 #include "passes/program/handles.h"
 #include "passes/program/heap.h"
 #include "passes/program/ranks.h"
+#include "passes/report/findings.h"
 
 namespace jit2onnx {
 
@@ -39,7 +39,7 @@ class Memory {
   void pushThrough(const Link& link, const Value& content);
   Value lostTrack(Site writer) const;
   /// Gives a Failed value in place of a refusal.
-  Value attempt(const std::function<Value()>& compute);
+  Value orFailed(const std::function<Value()>& compute);
 
   Findings& findings_;
   Budget budget_;

@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "symbolic/build/control.h"
-#include "symbolic/core/graph.h"
-#include "symbolic/core/size_table.h"
+#include "symbolic/emit/control.h"
+#include "symbolic/ir/graph.h"
+#include "symbolic/ir/size_table.h"
 
 namespace jit2onnx {
 namespace {
@@ -35,7 +35,7 @@ class Widening {
               " deep");
       includeByKind(pattern, value);
     } catch (const Refusal& refusal) {
-      if (pattern.failure.isNone()) pattern.failure = memory_.findings().unlisted(refusal.what());
+      if (pattern.failure.isNone()) pattern.failure = memory_.findings().unlisted(refusal);
     }
     --nesting_;
   }

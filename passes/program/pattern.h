@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "passes/program/memory.h"
-#include "symbolic/jagged/jagged.h"
+#include "symbolic/forms/jagged/jagged.h"
 
 namespace jit2onnx {
 

@@ -1,25 +1,15 @@
 #include "passes/program/ranks.h"
 
-#include "symbolic/build/shapes.h"
-#include "symbolic/build/sizes.h"
-#include "symbolic/build/slicing.h"
-#include "symbolic/core/broadcasting.h"
-#include "symbolic/core/graph.h"
+#include "symbolic/emit/shapes.h"
+#include "symbolic/emit/sizes.h"
+#include "symbolic/emit/slicing.h"
+#include "symbolic/ir/graph.h"
+#include "symbolic/ir/onnx_operators.h"
 
 namespace jit2onnx {
 namespace {
 
 constexpr size_t kMostRanks = 6;
-
-/// Operators whose result has the highest rank among their inputs.
-bool keepsRank(std::string_view type) {
-  static const std::set<std::string_view> kOfOneTensor = {
-      "Abs",        "Cast",    "Ceil",     "Clip",       "Cos",   "Erf",       "Exp",
-      "Floor",      "Gelu",    "Identity", "IsInf",      "IsNaN", "LeakyRelu", "Log",
-      "LogSoftmax", "Neg",     "Not",      "Reciprocal", "Relu",  "Round",     "Sigmoid",
-      "Sin",        "Softmax", "Sqrt",     "Tanh"};
-  return broadcasts(type) || kOfOneTensor.contains(type);
-}
 
 template <typename Combine>
 RankSet combined(const RankSet& a, const RankSet& b, Combine combine) {

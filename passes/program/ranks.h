@@ -4,7 +4,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "symbolic/core/tensor.h"
+#include "symbolic/ir/tensor.h"
 
 namespace jit2onnx {
 

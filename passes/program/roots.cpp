@@ -1,9 +1,9 @@
 #include "passes/program/roots.h"
 
-#include "symbolic/build/conditions.h"
-#include "symbolic/build/control.h"
-#include "symbolic/build/indexing.h"
-#include "symbolic/build/shapes.h"
+#include "symbolic/emit/conditions.h"
+#include "symbolic/emit/control.h"
+#include "symbolic/emit/indexing.h"
+#include "symbolic/emit/shapes.h"
 
 namespace jit2onnx {
 namespace {

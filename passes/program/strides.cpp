@@ -1,10 +1,10 @@
 #include "passes/program/strides.h"
 
 #include "passes/program/memory.h"
-#include "symbolic/build/conditions.h"
-#include "symbolic/build/indexing.h"
-#include "symbolic/build/shapes.h"
-#include "symbolic/build/slicing.h"
+#include "symbolic/emit/conditions.h"
+#include "symbolic/emit/indexing.h"
+#include "symbolic/emit/shapes.h"
+#include "symbolic/emit/slicing.h"
 
 namespace jit2onnx {
 namespace {

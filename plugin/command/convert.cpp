@@ -2,18 +2,18 @@
 #include <iostream>
 
 #include "jit2onnx/verify.h"
-#include "passes/load/archive.h"
+#include "passes/bridge/examples.h"
+#include "passes/read/archive.h"
+#include "passes/verify/runtime.h"
+#include "passes/verify/samples.h"
+#include "plugin/api/export_module.h"
 #include "plugin/command/misfit.h"
 #include "plugin/command/progress.h"
 #include "plugin/command/request.h"
 #include "plugin/command/tensor_files.h"
-#include "plugin/examples.h"
-#include "plugin/export_module.h"
-#include "plugin/verify/runtime.h"
-#include "plugin/verify/samples.h"
-#include "symbolic/core/builder.h"
-#include "symbolic/core/onnx_schema.h"
-#include "symbolic/core/refusal.h"
+#include "symbolic/ir/draft.h"
+#include "symbolic/ir/onnx_schema.h"
+#include "symbolic/support/refusal.h"
 
 namespace jit2onnx {
 namespace {
@@ -93,15 +93,13 @@ std::vector<InputSpec> tracedSpecs(const Archive& archive, const std::string& me
   return specsLike(methodOf(archive.module(), method), archive.tracedInputs(method), {});
 }
 
-bool convert(Request request) try {
+bool convert(Request request) {
   checkSpared(request.model, request.output);
   std::vector<std::string> notes;
   const std::optional<Verification> verification = run(request, notes);
   for (const std::string& note : notes) std::cerr << "jit2onnx: " << note << '\n';
   if (verification) std::cout << verification->report << '\n';
   return !verification || verification->outcome == Verification::Outcome::Agrees;
-} catch (const c10::Error& error) {
-  throw Error(error.what_without_backtrace());
 }
 
 }  // namespace jit2onnx

@@ -1,8 +1,8 @@
 #include <torch/csrc/jit/api/module.h>
 
 #include "jit2onnx/symbolic.h"
-#include "passes/load/archive.h"
-#include "passes/load/mapped_file.h"
+#include "passes/read/archive.h"
+#include "passes/read/mapped_file.h"
 #include "plugin/command/request.h"
 
 namespace jit2onnx {

@@ -3,7 +3,7 @@
 #include <fstream>
 
 #include "plugin/command/request.h"
-#include "symbolic/core/refusal.h"
+#include "symbolic/support/refusal.h"
 
 namespace jit2onnx {
 

@@ -2,17 +2,17 @@
 
 #include <iostream>
 
+#include "passes/bridge/examples.h"
+#include "passes/bridge/operation.h"
 #include "passes/custom/custom_operators.h"
-#include "passes/load/archive.h"
-#include "passes/lower/lower.h"
-#include "passes/lower/operation.h"
+#include "passes/pipeline/pipeline.h"
+#include "passes/read/archive.h"
+#include "passes/verify/inlined.h"
+#include "passes/verify/model_facts.h"
 #include "plugin/command/inspection.h"
 #include "plugin/command/progress.h"
 #include "plugin/command/request.h"
-#include "plugin/examples.h"
-#include "plugin/verify/inlined.h"
-#include "plugin/verify/model_facts.h"
-#include "symbolic/core/builder.h"
+#include "symbolic/emit/builder.h"
 
 namespace jit2onnx {
 namespace {
@@ -98,7 +98,7 @@ bool lacksRule(const jit::Node& node, CustomOperators& custom) {
 
 void addMissingRules(const checking::InlinedGraph& graph, bool passThrough,
                      std::vector<Problem>& problems) {
-  const Builder newest({kNewestOpset, false, false});
+  const Builder newest({kNewestOpset, specificationTarget()});
   CustomOperators custom(builtInRules(), passThrough);
   for (const jit::Node* node : graph.nodes()) {
     if (!lacksRule(*node, custom)) continue;
@@ -108,6 +108,7 @@ void addMissingRules(const checking::InlinedGraph& graph, bool passThrough,
     } else {
       problems.push_back(graph.describe(
           *node, "it has no rule, so it converts only on constants or where it is never reached"));
+      problems.back().kind = Problem::Kind::NoRule;
     }
   }
 }
@@ -135,10 +136,7 @@ std::map<std::string, Inspection::Counts> portabilityOf(const checking::ModelFac
 /// Gives the problems if it does not convert, and otherwise describes the result if `isShown`.
 std::vector<Problem> tryLowering(const jit::Module& module, const ExportOptions& options,
                                  bool isShown, Inspection& inspection) try {
-  const jit::Method method = methodOf(module, options.method);
-  const std::shared_ptr<jit::Graph> graph = method.graph()->copy();
-  const Lowering lowering =
-      lower(*graph, &module, options, &method.function().getSchema(), builtInRules());
+  const auto [graph, lowering] = convertMethod(module, options.method, options);
   if (!isShown) return {};
   const checking::ModelFacts facts = checking::factsOf(*graph, lowering);
   inspection.onnxOperators = facts.nodes;
@@ -204,11 +202,9 @@ Inspection inspectionOf(Request& request) {
 
 }  // namespace
 
-void inspect(Request request) try {
+void inspect(Request request) {
   const Inspection inspection = inspectionOf(request);
   (request.json ? printJson : printText)(inspection, std::cout);
-} catch (const c10::Error& error) {
-  throw Error(error.what_without_backtrace());
 }
 
 }  // namespace jit2onnx

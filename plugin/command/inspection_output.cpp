@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "plugin/command/inspection.h"
-#include "symbolic/core/refusal.h"
+#include "symbolic/support/refusal.h"
 
 namespace jit2onnx {
 namespace {

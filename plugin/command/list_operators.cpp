@@ -3,8 +3,8 @@
 
 #include "passes/custom/registrations.h"
 #include "plugin/command/request.h"
-#include "symbolic/core/builder.h"
-#include "symbolic/core/registry.h"
+#include "symbolic/ir/draft.h"
+#include "symbolic/registry/registry.h"
 
 namespace jit2onnx {
 

@@ -3,8 +3,9 @@
 #include <iostream>
 
 #include "jit2onnx/library.h"
+#include "plugin/api/option_table.h"
 #include "plugin/command/request.h"
-#include "plugin/option_names.h"
+#include "symbolic/support/message.h"
 
 namespace jit2onnx {
 namespace {
@@ -12,16 +13,15 @@ namespace {
 constexpr int kRefused = 1;
 constexpr int kBadUsage = 2;
 constexpr int kNotVerified = 3;
+constexpr int kInternalError = 4;
 
 /// The command line as it was given.
 struct Arguments {
   Request request;
-  std::vector<std::string> inputs;
-  std::string target = "onnxruntime";
-  std::string weights = "folded";
+  /// The values for each row of the option table.
+  std::map<std::string, std::vector<std::string>> options;
   std::vector<std::filesystem::path> libraries;
   std::vector<std::string> decompositions;
-  std::vector<std::string> customOpsets;
   bool inspect = false;
   bool listOps = false;
 };
@@ -35,33 +35,28 @@ CLI::Option* addRepeatable(CLI::App& app, const std::string& name, std::vector<I
 
 void addExportOptions(CLI::App& app, Arguments& arguments) {
   Request& request = arguments.request;
-  ExportOptions& options = request.options;
   app.add_option("model", request.model, "The archive that torch.jit.save wrote")
       ->type_name("MODEL.pt");
   app.add_option("-o,--out", request.output, "Where to write the model (default: MODEL.onnx)")
       ->type_name("OUT.onnx");
-  addRepeatable(app, "-i,--input", arguments.inputs, "SPEC",
-                "One for each argument, in order: 'ids:int64[batch,128]', 'n:int', 'k=5'. "
-                "Default for a traced archive: its example inputs");
-  addRepeatable(app, "--output", options.outputNames, "NAME",
-                "One for each output to name, in order");
-  app.add_option("--opset", options.opset, "The ONNX opset, from 9 to 25")->capture_default_str();
-  app.add_option("--method", options.method, "The method to export")->capture_default_str();
-  app.add_option("--target", arguments.target,
-                 "Keep to the dtypes of ONNX Runtime's CPU kernels, or only to the specification")
-      ->type_name("onnxruntime|onnx")
-      ->capture_default_str();
-  app.add_flag("--nan-guards", options.nanGuards,
-               "Make NaN pass through pooling and ReLU-like operators");
-  app.add_flag("--state-as-inputs", options.stateAsInputs,
-               "Turn state that one call leaves for the next into extra inputs and outputs");
-  app.add_flag("--external-data", options.externalData,
-               "Put the weights in OUT.onnx.data, as is done anyway above 2 GiB");
-  app.add_option("--weights", arguments.weights,
-                 "Store the weights with what depends on them computed, store them as they are, "
-                 "let a caller replace them too, or leave them out as inputs")
-      ->type_name("folded|unfolded|overridable|inputs")
-      ->capture_default_str();
+  for (const OptionRow& row : optionTable()) {
+    const std::string flag =
+        (row.letter != 0 ? std::string{'-', row.letter, ','} : "") + "--" + row.name;
+    std::vector<std::string>& values = arguments.options[row.name];
+    CLI::Option* option = nullptr;
+    if (row.kind == OptionRow::Kind::Switch) {
+      const auto set = [&values](int64_t count) { values = {count > 0 ? "true" : "false"}; };
+      option = app.add_flag_function(flag, set, row.help);
+    } else if (row.kind == OptionRow::Kind::Repeated) {
+      option = addRepeatable(app, flag, values, row.valueName, row.help);
+    } else {
+      const auto set = [&values](const std::string& value) { values = {value}; };
+      option = app.add_option_function<std::string>(flag, set, row.help)
+                   ->type_name(row.valueName)
+                   ->default_str(row.byDefault);
+    }
+    if (!row.group.empty()) option->group(row.group);
+  }
 }
 
 void addCustomOperatorOptions(CLI::App& app, Arguments& arguments) {
@@ -71,10 +66,6 @@ void addCustomOperatorOptions(CLI::App& app, Arguments& arguments) {
   addRepeatable(
       app, "--decomposition", arguments.decompositions, "NAME=FILE",
       "Export an operator as the last function in FILE.py, or as a saved script function");
-  app.add_flag("--pass-through", arguments.request.options.passThrough,
-               "Write a custom operator that has no symbolic as a node in its own domain");
-  addRepeatable(app, "--custom-opset", arguments.customOpsets, "DOMAIN=VERSION",
-                "The version of a custom domain (default: 1)");
 }
 
 void addCheckingOptions(CLI::App& app, Arguments& arguments) {
@@ -108,11 +99,9 @@ void addCheckingOptions(CLI::App& app, Arguments& arguments) {
 
 Request requestOf(const Arguments& arguments) {
   Request request = arguments.request;
-  ExportOptions& options = request.options;
-  options.inputs.assign(arguments.inputs.begin(), arguments.inputs.end());
-  options.target = targetNamed(arguments.target);
-  options.weights = weightsNamed(arguments.weights);
-  for (const std::string& entry : arguments.customOpsets) addCustomOpset(entry, options);
+  for (const auto& [name, values] : arguments.options) {
+    for (const std::string& value : values) setOption(request.options, name, value);
+  }
   if (request.output.empty())
     request.output = std::filesystem::path(request.model).replace_extension(".onnx");
   return request;
@@ -154,7 +143,9 @@ int main(int argc, char** argv) {
   try {
     return jit2onnx::run(argc, argv);
   } catch (const std::exception& error) {
-    std::cerr << "jit2onnx: " << error.what() << '\n';
+    std::cerr << "jit2onnx: " << jit2onnx::messageOf(error) << '\n';
+    if (dynamic_cast<const jit2onnx::InternalError*>(&error) != nullptr)
+      return jit2onnx::kInternalError;
     const bool isUsage = dynamic_cast<const jit2onnx::UsageError*>(&error) != nullptr;
     return isUsage ? jit2onnx::kBadUsage : jit2onnx::kRefused;
   }

@@ -1,20 +1,10 @@
 #include "plugin/command/misfit.h"
 
-#include "plugin/examples.h"
-#include "symbolic/core/refusal.h"
+#include "passes/bridge/examples.h"
+#include "symbolic/support/refusal.h"
 
 namespace jit2onnx {
 namespace {
-
-bool says(const Problem& problem, std::string_view words) {
-  return problem.reason.find(words) != std::string::npos;
-}
-
-/// Whether PyTorch, too, would reject inputs like these.
-bool isAboutShapes(const Problem& problem) {
-  return says(problem, "the model raises for inputs") || says(problem, "[ShapeInferenceError]") ||
-         says(problem, "a tensor of rank") || says(problem, "has no axis");
-}
 
 std::string otherRank(const std::vector<InputSpec>& given, const std::vector<InputSpec>& traced) {
   if (given.size() != traced.size()) return {};
@@ -37,12 +27,12 @@ std::optional<std::string> misfitOf(const ConversionError& error,
                                     const std::vector<InputSpec>& traced) {
   const std::vector<Problem>& problems = error.problems();
   const auto isRegardlessOfSpecs = [](const Problem& problem) {
-    return says(problem, "not supported") || says(problem, "opset");
+    return problem.kind != Problem::Kind::Misfit && problem.kind != Problem::Kind::Unsupported;
   };
   if (problems.empty() || std::ranges::any_of(problems, isRegardlessOfSpecs)) return std::nullopt;
   const Problem& first = problems[0];
   const std::string rank = otherRank(given, traced);
-  if (rank.empty() && !isAboutShapes(first)) return std::nullopt;
+  if (rank.empty() && first.kind != Problem::Kind::Misfit) return std::nullopt;
 
   std::string line = "the input specs do not fit the model: ";
   if (!rank.empty()) line += rank + ": ";

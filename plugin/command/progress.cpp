@@ -1,16 +1,16 @@
 #include "plugin/command/progress.h"
 
-#include <unistd.h>
-
 #include <chrono>
 #include <condition_variable>
 #include <iostream>
 #include <mutex>
 
+#include "symbolic/support/system.h"
+
 namespace jit2onnx {
 
 Progress::Progress() {
-  if (isatty(STDERR_FILENO) != 0)
+  if (os::errorsGoToTerminal())
     thread_ = std::jthread([this](const std::stop_token& stop) { show(stop); });
 }
 

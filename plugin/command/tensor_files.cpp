@@ -8,11 +8,11 @@
 #include <regex>
 
 #include "jit2onnx/errors.h"
-#include "passes/load/mapped_file.h"
-#include "plugin/verify/program.h"
-#include "plugin/verify/samples.h"
-#include "symbolic/core/constant_data.h"
-#include "symbolic/core/refusal.h"
+#include "passes/read/mapped_file.h"
+#include "passes/verify/program.h"
+#include "passes/verify/samples.h"
+#include "symbolic/ir/constant_data.h"
+#include "symbolic/support/refusal.h"
 
 namespace jit2onnx {
 namespace {

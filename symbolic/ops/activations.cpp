@@ -1,6 +1,7 @@
-#include "symbolic/build/elementary.h"
-#include "symbolic/build/pointwise.h"
+#include "symbolic/algorithms/elementary.h"
+#include "symbolic/ops/shared/pointwise.h"
 #include "symbolic/rule.h"
+#include "symbolic/target/fault.h"
 
 namespace jit2onnx {
 namespace {
@@ -142,8 +143,9 @@ Tensor softmaxInput(Call& call) {
 Tensor logSoftmax(Call& call) {
   const Tensor x = softmaxInput(call);
   const int64_t axis = call.integer("dim");
-  if (x.dtype() != DType::Float64) return softmax(x, axis, "LogSoftmax");
-  // ONNX Runtime's float64 LogSoftmax takes the logarithm of its sum in float32.
+  if (x.dtype() != DType::Float64 || !hasFault(Fault::Float64LogSoftmaxInFloat32)) {
+    return softmax(x, axis, "LogSoftmax");
+  }
   const Tensor shifted = x - reduce("ReduceMax", x, {axis}, true);
   return shifted - log(sum(exp(shifted), {axis}, true));
 }
@@ -159,38 +161,46 @@ Tensor safeSoftmax(Call& call) {
 
 void addActivations(Registry& rules) {
   const auto add = [&](std::string_view names, Tensor (*symbolic)(Call&)) {
-    addPointwise(rules, names, symbolic);
+    return addPointwise(rules, names, symbolic);
   };
-  add("relu", relu);
-  add("relu6", [](Call& call) { return between(self(call), 0, 6); });
+  add("relu", relu).takes({quantized::atSameScale()});
+  add("relu6", [](Call& call) {
+    return between(self(call), 0, 6);
+  }).takes({quantized::atSameScale()});
   add("hardtanh", [](Call& call) {
     return between(self(call), call.scalar("min_val"), call.scalar("max_val"));
-  });
-  add("leaky_relu", [](Call& call) { return leaky(self(call), call.scalar("negative_slope")); });
+  }).takes({quantized::atSameScale()});
+  add("leaky_relu", [](Call& call) {
+    return leaky(self(call), call.scalar("negative_slope"));
+  }).takes({quantized::atSameScale()});
   add("rrelu", randomLeaky);
-  add("prelu", prelu);
   add("elu", elu);
   add("selu", selu);
   add("celu", celu);
-  add("gelu", geluOfEitherKind);
+  add("gelu", geluOfEitherKind).takes({quantized::atSameScale()});
   add("silu", [](Call& call) { return self(call) * math::sigmoid(self(call)); });
   add("mish", mish);
   add("softplus", softplus);
   add("log_sigmoid", [](Call& call) { return -math::softplus(-self(call)); });
-  add("hardsigmoid", [](Call& call) { return hardSigmoid(self(call)); });
+  add("hardsigmoid", [](Call& call) {
+    return hardSigmoid(self(call));
+  }).takes({quantized::inUnitRange()});
   add("hardswish", hardSwish);
-  add("threshold", threshold);
+  add("threshold", threshold).takes({quantized::atSameScale()});
   add("hardshrink", hardShrink);
   add("softshrink", softShrink);
-  add("glu", glu);
+  rules.add("aten::prelu", prelu).pointwise().takes({jagged::prelu()});
+  rules.add("aten::glu", glu).pointwise().takes({jagged::alongAxes()});
 
   const auto addSoftmax = [&](std::string_view names, Tensor (*symbolic)(Call&)) {
-    for (const std::string& name : atenNames(names)) rules.add(name, symbolic).contiguous();
+    for (const std::string& name : atenNames(names)) {
+      rules.add(name, symbolic).contiguous().takes({jagged::normalizing()});
+    }
   };
   addSoftmax("softmax _softmax special_softmax",
              [](Call& call) { return softmax(softmaxInput(call), call.integer("dim")); });
   addSoftmax("log_softmax _log_softmax special_log_softmax", logSoftmax);
-  rules.add("aten::_safe_softmax", safeSoftmax);
+  rules.add("aten::_safe_softmax", safeSoftmax).takes({jagged::alongAxes()});
 }
 
 }  // namespace jit2onnx

@@ -1,4 +1,5 @@
-#include "symbolic/build/attention_layers.h"
+#include "symbolic/algorithms/attention_layers.h"
+#include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -124,9 +125,10 @@ Tensor encoderLayer(Call& call) {
 }  // namespace
 
 void addAttention(Registry& rules) {
-  rules.add("aten::scaled_dot_product_attention", scaledDotProduct);
-  rules.add("aten::_native_multi_head_attention", nativeMultiHead);
-  rules.add("aten::_transformer_encoder_layer_fwd", encoderLayer);
+  rules.add("aten::scaled_dot_product_attention", scaledDotProduct).takes({jagged::attention()});
+  rules.add("aten::_native_multi_head_attention", nativeMultiHead)
+      .takes({jagged::multiHeadAttention()});
+  rules.add("aten::_transformer_encoder_layer_fwd", encoderLayer).takes({jagged::encoderLayer()});
 }
 
 }  // namespace jit2onnx

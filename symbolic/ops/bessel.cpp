@@ -3,8 +3,8 @@
 
 #include <complex>
 
-#include "symbolic/build/elementary.h"
-#include "symbolic/build/pointwise.h"
+#include "symbolic/algorithms/elementary.h"
+#include "symbolic/ops/shared/pointwise.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {

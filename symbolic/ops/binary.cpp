@@ -1,7 +1,8 @@
 // Arithmetic on two or three tensors.
 
-#include "symbolic/build/elementary.h"
-#include "symbolic/build/pointwise.h"
+#include "symbolic/algorithms/complex_math.h"
+#include "symbolic/algorithms/elementary.h"
+#include "symbolic/ops/shared/pointwise.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -96,19 +97,25 @@ Tensor timesLogarithm(Tensor x, Tensor y, Tensor logarithm) {
 
 void addBasicArithmetic(Registry& rules) {
   const auto add = [&](std::string_view names, Tensor (*symbolic)(Call&)) {
-    addPointwise(rules, names, symbolic, {"self", "other"});
+    return addPointwise(rules, names, symbolic, {"self", "other"});
   };
-  add("add", [](Call& call) { return self(call) + scaled(call, other(call)); });
-  add("sub subtract", [](Call& call) { return self(call) - scaled(call, other(call)); });
-  add("rsub", [](Call& call) { return other(call) - scaled(call, self(call)); });
+  add("add", [](Call& call) {
+    return self(call) + scaled(call, other(call));
+  }).takes({complex::joining({"other"})});
+  add("sub subtract", [](Call& call) {
+    return self(call) - scaled(call, other(call));
+  }).takes({complex::joining({"other"})});
+  add("rsub", [](Call& call) {
+    return other(call) - scaled(call, self(call));
+  }).takes({complex::joining({"other"})});
   add("remainder", [](Call& call) { return remainder(self(call), other(call)); });
   add("fmod", [](Call& call) { return fmod(self(call), other(call)); });
-  addPointwise(rules, "mul multiply", multiply);
-  addPointwise(rules, "div divide true_divide", divide);
+  addPointwise(rules, "mul multiply", multiply).takes({complex::binary(operator*)});
+  addPointwise(rules, "div divide true_divide", divide).takes({complex::binary(operator/)});
   addPointwise(rules, "floor_divide", divideDown);
   addPointwise(rules, "pow", [](Call& call) {
     return power(call, commonType({call.value("self"), call.value("exponent")}));
-  });
+  }).takes({complex::power()});
   addPointwise(rules, "float_power", [](Call& call) { return power(call, DType::Float64); });
 }
 

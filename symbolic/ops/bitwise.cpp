@@ -2,8 +2,8 @@
 
 #include <bit>
 
-#include "symbolic/build/elementary.h"
-#include "symbolic/build/pointwise.h"
+#include "symbolic/algorithms/elementary.h"
+#include "symbolic/ops/shared/pointwise.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {

@@ -1,6 +1,6 @@
 // Differences and integrals of sampled functions.
 
-#include "symbolic/build/reduction_arguments.h"
+#include "symbolic/algorithms/reduction_arguments.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {

@@ -1,6 +1,6 @@
 // Losses over scores for classes.
 
-#include "symbolic/build/loss.h"
+#include "symbolic/algorithms/loss.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {

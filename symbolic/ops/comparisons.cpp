@@ -1,7 +1,7 @@
 // Operators that compare elements, or choose between them.
 
-#include "symbolic/build/elementary.h"
-#include "symbolic/build/pointwise.h"
+#include "symbolic/algorithms/elementary.h"
+#include "symbolic/ops/shared/pointwise.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -37,33 +37,53 @@ Tensor skippingNaN(Tensor a, Tensor b, Tensor extreme) {
   return isFloating(a.dtype()) ? where(isNaN(a), b, where(isNaN(b), a, extreme)) : extreme;
 }
 
+Tensor partsEqual(const Complex& a, const Complex& b) {
+  return equal(a.re, b.re) & equal(a.im, b.im);
+}
+Tensor partsDiffer(const Complex& a, const Complex& b) {
+  return notEqual(a.re, b.re) | notEqual(a.im, b.im);
+}
+
 }  // namespace
 
 void addComparisons(Registry& rules) {
   const auto add = [&](std::string_view names, Tensor (*function)(Tensor, Tensor)) {
-    addPointwise(
+    return addPointwise(
         rules, names,
         [function](Call& call) { return function(call.value(0).tensor(), call.value(1).tensor()); },
         {"self", "other", "values"});
   };
-  add("eq", [](Tensor a, Tensor b) { return equal(a, b); });
-  add("ne not_equal", [](Tensor a, Tensor b) { return notEqual(a, b); });
-  add("lt less", [](Tensor a, Tensor b) { return a < b; });
-  add("le less_equal", [](Tensor a, Tensor b) { return a <= b; });
-  add("gt greater", [](Tensor a, Tensor b) { return a > b; });
-  add("ge greater_equal", [](Tensor a, Tensor b) { return a >= b; });
-  add("maximum max.other max.out", [](Tensor a, Tensor b) { return maximum(a, b); });
-  add("minimum min.other min.out", [](Tensor a, Tensor b) { return minimum(a, b); });
+  add("eq", [](Tensor a, Tensor b) {
+    return equal(a, b);
+  }).takes({complex::binary(partsEqual), quantized::atSameScale()});
+  add("ne not_equal", [](Tensor a, Tensor b) {
+    return notEqual(a, b);
+  }).takes({complex::binary(partsDiffer), quantized::atSameScale()});
+  add("lt less", [](Tensor a, Tensor b) { return a < b; }).takes({quantized::atSameScale()});
+  add("le less_equal", [](Tensor a, Tensor b) { return a <= b; }).takes({quantized::atSameScale()});
+  add("gt greater", [](Tensor a, Tensor b) { return a > b; }).takes({quantized::atSameScale()});
+  add("ge greater_equal", [](Tensor a, Tensor b) {
+    return a >= b;
+  }).takes({quantized::atSameScale()});
+  add("maximum max.other max.out", [](Tensor a, Tensor b) {
+    return maximum(a, b);
+  }).takes({quantized::atSameScale()});
+  add("minimum min.other min.out", [](Tensor a, Tensor b) {
+    return minimum(a, b);
+  }).takes({quantized::atSameScale()});
   add("fmax", [](Tensor a, Tensor b) { return skippingNaN(a, b, maximum(a, b)); });
   add("fmin", [](Tensor a, Tensor b) { return skippingNaN(a, b, minimum(a, b)); });
   add("heaviside",
       [](Tensor x, Tensor atZero) { return where(equal(x, 0), atZero, cast(x > 0, x.dtype())); });
 
   addPointwise(rules, "isclose", isClose, {"self", "other"});
-  addPointwise(rules, "clamp clip clamp_min clamp_max", clamp, {"self", "min", "max"});
+  addPointwise(rules, "clamp clip clamp_min clamp_max", clamp, {"self", "min", "max"})
+      .takes({quantized::atSameScale()});
   addPointwise(rules, "where.self where.self_out where.ScalarSelf where.ScalarOther where.Scalar",
-               chooseByCondition, {"self", "other"});
-  addPointwise(rules, "masked_fill", maskedFill);
+               chooseByCondition, {"self", "other"})
+      .takes({complex::joining({"self", "other"})});
+  addPointwise(rules, "masked_fill", maskedFill)
+      .takes({complex::linear("value"), quantized::atSameScale()});
 }
 
 }  // namespace jit2onnx

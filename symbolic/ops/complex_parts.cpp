@@ -1,6 +1,7 @@
 // Operators that make complex tensors, or take them apart.
 
-#include "symbolic/build/complex_math.h"
+#include "symbolic/algorithms/complex_math.h"
+#include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -39,7 +40,7 @@ Tensor viewAsComplex(Call& call) { return complexTensor(deinterleaved(self(call)
 
 void addComplexParts(Registry& rules) {
   const auto add = [&](const char* name, Symbolic symbolic) -> Rule& {
-    return rules.add(name, TakesComplex{std::move(symbolic)});
+    return rules.add(name, std::move(symbolic)).takes({complex::asItIs()});
   };
   add("aten::complex", [](Call& call) {
     return complexTensor({call.tensor("real"), call.tensor("imag")});
@@ -47,14 +48,17 @@ void addComplexParts(Registry& rules) {
   add("aten::polar", [](Call& call) {
     return complexTensor(polar(call.tensor("abs"), call.tensor("angle")));
   }).pointwise();
-  add("aten::isreal", isReal).pointwise();
-  add("aten::conj_physical", unlessReal(Aliasing::Fresh, conjugated)).pointwise();
+  add("aten::isreal", isReal).pointwise().takes({jagged::elementwise()});
+  add("aten::conj_physical", unlessReal(Aliasing::Fresh, conjugated))
+      .pointwise()
+      .takes({jagged::elementwise()});
   add("aten::view_as_real_copy", viewAsReal);
   add("aten::view_as_complex_copy", viewAsComplex);
 
   // These views change the dtype or the values, so they cannot be replayed on positions.
-  add("aten::real", unlessReal(Aliasing::Unknown, [](const Complex& z) { return z.re; }));
-  add("aten::conj", unlessReal(Aliasing::Unknown, conjugated));
+  add("aten::real", unlessReal(Aliasing::Unknown, [](const Complex& z) { return z.re; }))
+      .takes({jagged::elementwise()});
+  add("aten::conj", unlessReal(Aliasing::Unknown, conjugated)).takes({jagged::elementwise()});
   add("aten::_conj", [](Call& call) {
     return conjugated(complexSelf(call));
   }).aliases(Aliasing::Unknown);

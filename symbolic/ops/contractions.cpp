@@ -1,7 +1,8 @@
 // einsum and its kin. They become transposes and MatMul, which every opset and runtime has.
 
-#include "symbolic/build/matrices.h"
-#include "symbolic/build/reduction_arguments.h"
+#include "symbolic/algorithms/matrices.h"
+#include "symbolic/algorithms/reduction_arguments.h"
+#include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -209,7 +210,9 @@ Tensor inner(Call& call) {
 }  // namespace
 
 void addContractions(Registry& rules) {
-  rules.add("aten::einsum", einsum).promote({"tensors"});
+  rules.add("aten::einsum", einsum)
+      .promote({"tensors"})
+      .takes({complex::bilinear(), jagged::einsum()});
   rules.add("aten::tensordot", tensordot);
   rules.add("aten::inner", inner).promote({"self", "other"});
 }

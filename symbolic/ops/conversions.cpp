@@ -1,5 +1,6 @@
 // Operators that give the same values in another dtype, place or storage.
 
+#include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -43,26 +44,37 @@ Tensor unchanged(Call& call) { return call.value(0).tensor(); }
 }  // namespace
 
 void addConversions(Registry& rules) {
+  const std::vector<FormAdapter> passedOn = {complex::asItIs(), quantized::asItIs(),
+                                             jagged::elementwise()};
   for (const char* name : {"aten::to", "aten::type_as", "aten::as_tensor."}) {
-    rules.add(name, to).aliases(Aliasing::Self).readsTypeOf({"other"}).pointwise();
+    rules.add(name, to)
+        .aliases(Aliasing::Self)
+        .readsTypeOf({"other"})
+        .pointwise()
+        .takes({complex::asItIs(), quantized::asItIs(), jagged::converting()});
   }
   rules
       .add("aten::_to_copy",
            [](Call& call) {
              return cast(call.tensor("self"), call.dtypeOr(call.tensor("self").dtype()));
            })
-      .pointwise();
-  rules.add("aten::contiguous", contiguous).aliases(Aliasing::ContiguousOrCopy);
-  rules.add("aten::copy", copy).readsTypeOf({"self"});
+      .pointwise()
+      .takes(passedOn);
+  rules.add("aten::contiguous", contiguous).aliases(Aliasing::ContiguousOrCopy).takes(passedOn);
+  rules.add("aten::copy", copy)
+      .readsTypeOf({"self"})
+      .takes({complex::linear("src"), quantized::atSameScale(), jagged::elementwise()});
   for (const char* name : {"aten::clone", "aten::lift_fresh_copy"})
-    rules.add(name, unchanged).pointwise();
+    rules.add(name, unchanged).pointwise().takes(passedOn);
   for (const char* name : {"aten::cpu", "aten::cuda", "aten::lift_fresh", "aten::resolve_conj",
                            "aten::resolve_neg", "aten::detach_", "aten::positive"}) {
-    rules.add(name, unchanged).aliases(Aliasing::Self);
+    rules.add(name, unchanged).aliases(Aliasing::Self).takes(passedOn);
   }
-  rules.add("aten::requires_grad_", unchanged).aliases(Aliasing::Self);
+  rules.add("aten::requires_grad_", unchanged)
+      .aliases(Aliasing::Self)
+      .takes({complex::asItIs(), jagged::asItIs()});
   for (const char* name : {"aten::detach", "aten::alias", "prim::data"})
-    rules.add(name, unchanged).aliases(Aliasing::Reshaped);
+    rules.add(name, unchanged).aliases(Aliasing::Reshaped).takes(passedOn);
 }
 
 }  // namespace jit2onnx

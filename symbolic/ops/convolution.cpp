@@ -1,5 +1,5 @@
-#include "symbolic/build/windows.h"
-#include "symbolic/core/bad_axis.h"
+#include "symbolic/algorithms/windows.h"
+#include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -111,8 +111,8 @@ Tensor convolution(Call& call) {
   const Tensor weight = call.tensor("weight");
   require(weight.rank() > 2, "the weight has too few axes");
   if (input.rank() != weight.rank() && input.rank() != weight.rank() - 1) {
-    throw BadAxis(message("it takes a tensor of rank ", weight.rank(), ", or ", weight.rank() - 1,
-                          " with no batch, and is given one of rank ", input.rank()));
+    refuseAs(RefusalKind::BadAxis, "it takes a tensor of rank ", weight.rank(), ", or ",
+             weight.rank() - 1, " with no batch, and is given one of rank ", input.rank());
   }
   require(!isComplex(input.dtype()), "complex convolution is not supported");
   const Tensor bias = call.optionalTensor("bias");
@@ -142,7 +142,7 @@ void addConvolution(Registry& rules) {
   for (const char* name : {"aten::conv1d", "aten::conv2d", "aten::conv3d", "aten::conv_transpose1d",
                            "aten::conv_transpose2d", "aten::conv_transpose3d", "aten::convolution",
                            "aten::_convolution", "aten::_convolution_mode"}) {
-    rules.add(name, convolution).pointwise();
+    rules.add(name, convolution).pointwise().takes({jagged::convolving()});
   }
   rules.add("aten::conv_tbc", timeFirstConvolution).contiguous();
 }

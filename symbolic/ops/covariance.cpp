@@ -1,4 +1,4 @@
-#include "symbolic/build/matrices.h"
+#include "symbolic/algorithms/matrices.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {

@@ -1,6 +1,7 @@
-#include "symbolic/build/ordering.h"
-#include "symbolic/build/reduction_arguments.h"
-#include "symbolic/build/scan.h"
+#include "symbolic/algorithms/ordering.h"
+#include "symbolic/algorithms/reduction_arguments.h"
+#include "symbolic/emit/scan.h"
+#include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -90,11 +91,13 @@ Tensor segmentReduce(Call& call) {
 }  // namespace
 
 void addCumulative(Registry& rules) {
-  rules.add("aten::cumsum", running(cumulativeSum)).contiguous();
-  rules.add("aten::cumprod", running(cumulativeProduct)).contiguous();
-  rules.add("aten::cummax", runningExtreme(true)).contiguous();
-  rules.add("aten::cummin", runningExtreme(false)).contiguous();
-  rules.add("aten::logcumsumexp", logCumSumExp).pointwise();
+  rules.add("aten::cumsum", running(cumulativeSum))
+      .contiguous()
+      .takes({complex::linear(), jagged::alongAxes()});
+  rules.add("aten::cumprod", running(cumulativeProduct)).contiguous().takes({jagged::alongAxes()});
+  rules.add("aten::cummax", runningExtreme(true)).contiguous().takes({jagged::alongAxes()});
+  rules.add("aten::cummin", runningExtreme(false)).contiguous().takes({jagged::alongAxes()});
+  rules.add("aten::logcumsumexp", logCumSumExp).pointwise().takes({jagged::alongAxes()});
   rules.add("aten::segment_reduce", segmentReduce);
 }
 

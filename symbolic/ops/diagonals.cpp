@@ -1,6 +1,7 @@
 // Diagonals and triangles of matrices.
 
-#include "symbolic/build/views.h"
+#include "symbolic/forms/forms.h"
+#include "symbolic/ops/shared/views.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -100,19 +101,25 @@ Symbolic triangleIndices(bool upper) {
 }  // namespace
 
 void addDiagonals(Registry& rules) {
-  addViewAndCopy(rules, "aten::diagonal", diagonalView).aliases(Aliasing::ReorderedView);
+  addViewAndCopy(rules, "aten::diagonal", diagonalView,
+                 {complex::linear(), quantized::onIntegers()})
+      .aliases(Aliasing::ReorderedView);
   rules.add("aten::linalg_diagonal", diagonalView).aliases(Aliasing::ReorderedView);
   rules.add("aten::diagonal_scatter", diagonalScatter);
-  rules.add("aten::diag_embed", diagEmbed).contiguous();
-  rules.add("aten::diag", diag).contiguous();
+  rules.add("aten::diag_embed", diagEmbed).contiguous().takes({complex::linear()});
+  rules.add("aten::diag", diag).contiguous().takes({complex::linear()});
   rules
       .add("aten::diagflat",
            [](Call& call) { return embedded(flatten(subject(call)), call.size("offset")); })
       .contiguous();
   rules.add("aten::fill_diagonal_", fillDiagonal);
-  rules.add("aten::eye", eye).contiguous();
-  rules.add("aten::triu", triangle(true)).pointwise();
-  rules.add("aten::tril", triangle(false)).pointwise();
+  rules.add("aten::eye", eye).contiguous().takes({complex::filling(), jagged::rearranging()});
+  rules.add("aten::triu", triangle(true))
+      .pointwise()
+      .takes({complex::linear(), jagged::alongLast(2)});
+  rules.add("aten::tril", triangle(false))
+      .pointwise()
+      .takes({complex::linear(), jagged::alongLast(2)});
   rules.add("aten::triu_indices", triangleIndices(true)).contiguous();
   rules.add("aten::tril_indices", triangleIndices(false)).contiguous();
 }

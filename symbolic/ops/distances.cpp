@@ -1,6 +1,7 @@
 // Operators that score pairs of vectors.
 
-#include "symbolic/build/distance.h"
+#include "symbolic/algorithms/distance.h"
+#include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -83,7 +84,9 @@ Tensor bilinear(Call& call) {
 
 void addDistances(Registry& rules) {
   rules.add("aten::pairwise_distance", pairwise).promote({"x1", "x2"});
-  rules.add("aten::cosine_similarity", cosineSimilarity).promoteToFloat({"x1", "x2"});
+  rules.add("aten::cosine_similarity", cosineSimilarity)
+      .promoteToFloat({"x1", "x2"})
+      .takes({jagged::alongAxes()});
   for (const char* name : {"aten::cdist", "aten::_cdist_forward"}) rules.add(name, allDistances);
   for (const char* name : {"aten::pdist", "aten::_pdist_forward"}) {
     rules.add(name, distancesWithin).contiguous();

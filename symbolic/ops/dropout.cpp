@@ -1,4 +1,5 @@
-#include "symbolic/build/random.h"
+#include "symbolic/algorithms/random.h"
+#include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -50,12 +51,19 @@ Value nativeDropout(Call& call) {
 }  // namespace
 
 void addDropout(Registry& rules) {
-  rules.add("aten::dropout", dropout(Dropped::Elements, false)).aliases(Aliasing::Self);
-  rules.add("aten::feature_dropout", dropout(Dropped::Channels, false)).aliases(Aliasing::Self);
-  rules.add("aten::alpha_dropout", dropout(Dropped::Elements, true)).aliases(Aliasing::Self);
+  rules.add("aten::dropout", dropout(Dropped::Elements, false))
+      .aliases(Aliasing::Self)
+      .takes({quantized::asItIs(), jagged::elementwise()});
+  rules.add("aten::feature_dropout", dropout(Dropped::Channels, false))
+      .aliases(Aliasing::Self)
+      .takes({quantized::asItIs(), jagged::afterFirst(1)});
+  rules.add("aten::alpha_dropout", dropout(Dropped::Elements, true))
+      .aliases(Aliasing::Self)
+      .takes({quantized::asItIs(), jagged::elementwise()});
   rules.add("aten::feature_alpha_dropout", dropout(Dropped::Channels, true))
-      .aliases(Aliasing::Self);
-  rules.add("aten::native_dropout", nativeDropout);
+      .aliases(Aliasing::Self)
+      .takes({quantized::asItIs(), jagged::afterFirst(1)});
+  rules.add("aten::native_dropout", nativeDropout).takes({jagged::elementwise()});
 }
 
 }  // namespace jit2onnx

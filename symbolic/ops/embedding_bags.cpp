@@ -1,5 +1,5 @@
-#include "symbolic/build/distance.h"
-#include "symbolic/build/windows.h"
+#include "symbolic/algorithms/distance.h"
+#include "symbolic/algorithms/windows.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {

@@ -1,7 +1,7 @@
 // The error function, the normal distribution, and their inverses.
 
-#include "symbolic/build/elementary.h"
-#include "symbolic/build/pointwise.h"
+#include "symbolic/algorithms/elementary.h"
+#include "symbolic/ops/shared/pointwise.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {

@@ -1,5 +1,6 @@
 // Operators that make a tensor from numbers.
 
+#include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -11,32 +12,36 @@ DType defaultType(const Scalar& value) {
 }
 
 /// Registers `name`, `name_like` and `new_name`. Without a value, the call has a `fill_value`.
-void addFilled(Registry& rules, const std::string& name, std::optional<Scalar> fixed) {
+void addFilled(Registry& rules, const std::string& name, std::optional<Scalar> fixed,
+               bool isUninitialized = false) {
+  const auto add = [&](const std::string& fullName, Symbolic symbolic) -> Rule& {
+    Rule& rule = rules.add("aten::" + fullName, std::move(symbolic)).takes({complex::filling()});
+    return isUninitialized ? rule.impure() : rule;
+  };
   const auto valueOf = [=](Call& call) { return fixed ? *fixed : call.scalar("fill_value"); };
-  rules
-      .add("aten::" + name,
-           [=](Call& call) {
-             const Scalar value = valueOf(call);
-             return full(call.sizes("size"), value,
-                         call.dtypeOr(fixed ? DType::Float32 : defaultType(value)));
-           })
-      .contiguous();
-  rules
-      .add("aten::" + name + "_like",
-           [=](Call& call) {
-             const Tensor x = call.tensor("self");
-             return fullLike(x, valueOf(call), call.dtypeOr(x.dtype()));
-           })
+  add(name,
+      [=](Call& call) {
+        const Scalar value = valueOf(call);
+        return full(call.sizes("size"), value,
+                    call.dtypeOr(fixed ? DType::Float32 : defaultType(value)));
+      })
+      .contiguous()
+      .takes({jagged::filling()});
+  add(name + "_like",
+      [=](Call& call) {
+        const Tensor x = call.tensor("self");
+        return fullLike(x, valueOf(call), call.dtypeOr(x.dtype()));
+      })
       .readsTypeOf({"self"})
-      .pointwise();
-  rules
-      .add("aten::new_" + name,
-           [=](Call& call) {
-             return full(call.sizes("size"), valueOf(call),
-                         call.dtypeOr(call.tensor("self").dtype()));
-           })
+      .pointwise()
+      .takes({jagged::elementwise()});
+  add("new_" + name,
+      [=](Call& call) {
+        return full(call.sizes("size"), valueOf(call), call.dtypeOr(call.tensor("self").dtype()));
+      })
       .readsTypeOf({"self"})
-      .contiguous();
+      .contiguous()
+      .takes({jagged::filling()});
 }
 
 Tensor emptyWithLayout(Call& call) {
@@ -72,30 +77,33 @@ Tensor tensor(Call& call) {
 
 void addFactories(Registry& rules) {
   addFilled(rules, "zeros", 0);
-  addFilled(rules, "empty", 0);
+  addFilled(rules, "empty", 0, /*isUninitialized=*/true);
   addFilled(rules, "ones", 1);
   addFilled(rules, "full", std::nullopt);
   for (const char* name :
        {"aten::empty_strided", "aten::new_empty_strided", "aten::empty_permuted"}) {
-    rules.add(name, emptyWithLayout).readsTypeOf({"self"});
+    rules.add(name, emptyWithLayout).readsTypeOf({"self"}).impure();
   }
-  rules.add("aten::tensor", tensor).contiguous();
-  rules.add("aten::as_tensor", tensor).contiguous();
+  rules.add("aten::tensor", tensor).contiguous().takes({jagged::rearranging()});
+  rules.add("aten::as_tensor", tensor).contiguous().takes({jagged::converting()});
   rules
       .add("aten::scalar_tensor",
            [](Call& call) { return call.scalar("s").tensor(call.dtypeOr(DType::Float32)); })
-      .contiguous();
+      .contiguous()
+      .takes({jagged::rearranging()});
   rules
       .add("aten::zero",
            [](Call& call) { return fullLike(call.tensor("self"), 0, call.tensor("self").dtype()); })
-      .readsTypeOf({"self"});
+      .readsTypeOf({"self"})
+      .takes({complex::filling(), jagged::elementwise()});
   rules
       .add("aten::fill",
            [](Call& call) {
              const Tensor x = call.tensor("self");
              return expandLike(asTensor(call.value("value"), x.dtype()), x);
            })
-      .readsTypeOf({"self"});
+      .readsTypeOf({"self"})
+      .takes({complex::linear("value"), quantized::atSameScale(), jagged::elementwise()});
 }
 
 }  // namespace jit2onnx

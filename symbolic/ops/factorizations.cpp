@@ -1,6 +1,6 @@
 // LU, Cholesky and Householder factors, and determinants.
 
-#include "symbolic/build/matrices.h"
+#include "symbolic/algorithms/matrices.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {

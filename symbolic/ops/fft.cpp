@@ -1,7 +1,7 @@
 // torch.fft.
 
-#include "symbolic/build/fourier.h"
-#include "symbolic/build/pointwise.h"
+#include "symbolic/algorithms/fourier.h"
+#include "symbolic/ops/shared/pointwise.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -89,8 +89,10 @@ Tensor frequencies(Call& call, bool oneSided) {
 void addFft(Registry& rules) {
   const auto add = [&](const std::string& name, RealSide real, Direction direction) {
     for (const char* suffix : {"", "2", "n"}) {
-      rules.add("aten::fft_" + name + suffix,
-                TakesComplex{[=](Call& call) { return fourier(call, real, direction); }});
+      rules
+          .add("aten::fft_" + name + suffix,
+               [=](Call& call) { return fourier(call, real, direction); })
+          .takes({complex::asItIs()});
     }
   };
   add("fft", RealSide::Neither, Direction::Forward);
@@ -99,8 +101,10 @@ void addFft(Registry& rules) {
   add("irfft", RealSide::Output, Direction::Inverse);
   add("hfft", RealSide::Output, Direction::Forward);
   add("ihfft", RealSide::Input, Direction::Inverse);
-  rules.add("aten::fft_fftshift", [](Call& call) { return shift(call, false); });
-  rules.add("aten::fft_ifftshift", [](Call& call) { return shift(call, true); });
+  rules.add("aten::fft_fftshift", [](Call& call) { return shift(call, false); })
+      .takes({complex::linear()});
+  rules.add("aten::fft_ifftshift", [](Call& call) { return shift(call, true); })
+      .takes({complex::linear()});
   rules.add("aten::fft_fftfreq", [](Call& call) { return frequencies(call, false); }).contiguous();
   rules.add("aten::fft_rfftfreq", [](Call& call) { return frequencies(call, true); }).contiguous();
 }

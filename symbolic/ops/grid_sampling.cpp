@@ -1,5 +1,7 @@
-#include "symbolic/build/windows.h"
+#include "symbolic/algorithms/windows.h"
+#include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
+#include "symbolic/target/fault.h"
 
 namespace jit2onnx {
 namespace {
@@ -81,9 +83,9 @@ bool fitsNode(Tensor x, const Sampling& how) {
   if (!supports("GridSample", x.dtype()) || (x.rank() != 4 && opset() < 20)) return false;
   // ONNX moves a cubic sample inside as a whole, and PyTorch each of its taps.
   if (how.mode == Mode::Cubic && how.outside != Outside::Zeros) return false;
-  // ONNX Runtime divides by zero when it reflects about the centres of an axis of one pixel.
   const auto isLong = [](Size size) { return provablyAtMost(2, size); };
   return how.outside != Outside::Reflection || !how.alignCorners ||
+         !hasFault(Fault::GridSampleReflectsOnePixel) ||
          std::ranges::all_of(std::span(x.shape()).subspan(2), isLong);
 }
 
@@ -102,8 +104,8 @@ Tensor gridSample(Call& call) {
   Shape shape = {x.size(0), x.size(1)};
   shape.insert(shape.end(), grid.shape().begin() + 1, grid.shape().end() - 1);
   if (!fitsNode(x, how)) return gatheredSamples(x, grid, how, shape);
-  // ONNX Runtime weights the pixels before it clamps them, and loses the weights far outside.
-  if (how.outside == Outside::Border && how.mode == Mode::Linear)
+  if (how.outside == Outside::Border && how.mode == Mode::Linear &&
+      hasFault(Fault::GridSampleClampsLate))
     grid = minimum(maximum(grid, -1), 1);
   const std::string prefix = opset() < 20 && how.mode != Mode::Nearest ? "bi" : "";
   return shapedOp("GridSample", {x, grid},
@@ -137,8 +139,10 @@ Tensor affineGrid(Call& call) {
 }  // namespace
 
 void addGridSampling(Registry& rules) {
-  for (const char* name : {"aten::grid_sampler", "aten::grid_sampler_2d", "aten::grid_sampler_3d",
-                           "aten::_grid_sampler_2d_cpu_fallback"}) {
+  for (const char* name : {"aten::grid_sampler", "aten::grid_sampler_2d"}) {
+    rules.add(name, gridSample).contiguous().takes({quantized::atSameScale()});
+  }
+  for (const char* name : {"aten::grid_sampler_3d", "aten::_grid_sampler_2d_cpu_fallback"}) {
     rules.add(name, gridSample).contiguous();
   }
   rules.add("aten::affine_grid_generator", affineGrid);

@@ -1,4 +1,4 @@
-#include "symbolic/build/ordering.h"
+#include "symbolic/algorithms/ordering.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {

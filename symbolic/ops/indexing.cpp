@@ -1,6 +1,7 @@
 // Operators that read a tensor at given positions, or find positions in it.
 
-#include "symbolic/build/scattering.h"
+#include "symbolic/emit/scattering.h"
+#include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -131,22 +132,28 @@ Tensor oneHot(Call& call) {
 
 void addIndexing(Registry& rules) {
   for (const char* name : {"aten::index", "aten::_unsafe_index"})
-    rules.add(name, index).pointwise();
+    rules.add(name, index)
+        .pointwise()
+        .takes({complex::linear(), quantized::onIntegers(), jagged::indexing()});
   for (const char* name : {"aten::index_put", "aten::_index_put_impl", "aten::_unsafe_index_put"}) {
-    rules.add(name, put).pointwise();
+    rules.add(name, put).pointwise().takes({complex::linear("values"), quantized::atSameScale()});
   }
   rules.add("aten::_unsafe_masked_index", maskedIndex);
   rules.add("aten::_unsafe_masked_index_put_accumulate", maskedIndexAccumulate);
-  rules.add("aten::embedding", embedding).contiguous();
-  rules.add("aten::index_select", indexSelect).contiguous();
-  rules.add("aten::gather", gather).contiguous();
+  rules.add("aten::embedding", embedding).contiguous().takes({jagged::rearranging()});
+  rules.add("aten::index_select", indexSelect)
+      .contiguous()
+      .takes({complex::linear(), quantized::onIntegers(), jagged::picking()});
+  rules.add("aten::gather", gather)
+      .contiguous()
+      .takes({complex::linear(), quantized::onIntegers(), jagged::alongAxes()});
   rules.add("aten::take", takeFlat).contiguous();
   rules.add("aten::take_along_dim", takeAlongAxis).contiguous();
-  rules.add("aten::masked_select", maskedSelect).contiguous();
+  rules.add("aten::masked_select", maskedSelect).contiguous().takes({complex::linear()});
   for (const char* name : {"aten::nonzero", "aten::argwhere"}) rules.add(name, nonzero);
   rules.add("aten::nonzero_static", nonzeroPadded);
   for (const char* name : {"aten::nonzero_numpy", "aten::where."}) rules.add(name, nonzeroByAxis);
-  rules.add("aten::one_hot", oneHot).contiguous();
+  rules.add("aten::one_hot", oneHot).contiguous().takes({jagged::rearranging()});
 }
 
 }  // namespace jit2onnx

@@ -1,7 +1,8 @@
 // Operators that join several tensors into one.
 
-#include "symbolic/build/unranked.h"
-#include "symbolic/build/views.h"
+#include "symbolic/algorithms/unranked.h"
+#include "symbolic/forms/forms.h"
+#include "symbolic/ops/shared/views.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -103,11 +104,21 @@ Tensor blockDiagonal(Call& call) {
 
 void addJoining(Registry& rules) {
   for (const char* name : {"aten::cat", "aten::concat", "aten::concatenate"}) {
-    rules.add(name, cat).promote({"tensors"}).pointwise();
+    rules.add(name, cat)
+        .promote({"tensors"})
+        .pointwise()
+        .takes({complex::joining(), quantized::atSameScale(), jagged::concatenating()});
   }
-  rules.add("aten::stack", stackAll).promote({"tensors"}).pointwise();
-  rules.add("aten::hstack", stacking(atLeastRank<1>, 1)).pointwise();
-  rules.add("aten::vstack", stacking(atLeastRank<2>, 0)).pointwise();
+  rules.add("aten::stack", stackAll)
+      .promote({"tensors"})
+      .pointwise()
+      .takes({complex::joining(), quantized::atSameScale(), jagged::stacking()});
+  rules.add("aten::hstack", stacking(atLeastRank<1>, 1))
+      .pointwise()
+      .takes({complex::joining(), quantized::atSameScale()});
+  rules.add("aten::vstack", stacking(atLeastRank<2>, 0))
+      .pointwise()
+      .takes({complex::joining(), quantized::atSameScale()});
   rules.add("aten::row_stack", stacking(atLeastRank<2>, 0)).pointwise();
   rules.add("aten::dstack", stacking(atLeastRank<3>, 2)).pointwise();
   rules.add("aten::column_stack", stacking(asColumn, 1)).pointwise();

@@ -1,7 +1,7 @@
 // Losses that compare two tensors element by element, or embeddings pair by pair.
 
-#include "symbolic/build/distance.h"
-#include "symbolic/build/loss.h"
+#include "symbolic/algorithms/distance.h"
+#include "symbolic/algorithms/loss.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {

@@ -1,8 +1,9 @@
 // Operators that make nested tensors, or take them apart. Both of PyTorch's nested layouts become
 // jagged tensors, so only one axis may vary.
 
-#include "symbolic/build/views.h"
-#include "symbolic/jagged/padded.h"
+#include "symbolic/forms/forms.h"
+#include "symbolic/forms/jagged/padded.h"
+#include "symbolic/ops/shared/views.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -137,32 +138,33 @@ Tensor nestedSizes(Call& call) {
 }  // namespace
 
 void addNested(Registry& rules) {
-  rules.add("aten::_nested_view_from_jagged", viewFromJagged).aliases(Aliasing::Unknown);
-  rules.add("aten::_nested_view_from_jagged_copy", viewFromJagged);
-  rules.add("aten::_nested_from_padded_tensor", fromPaddedAndOffsets);
-  rules.add("aten::_nested_tensor_from_mask", fromMask);
+  const auto add = [&](const char* name, Symbolic symbolic) -> Rule& {
+    return rules.add(name, std::move(symbolic)).takes({jagged::asItIs()});
+  };
+  add("aten::_nested_view_from_jagged", viewFromJagged).aliases(Aliasing::Unknown).makesJagged();
+  add("aten::_nested_view_from_jagged_copy", viewFromJagged).makesJagged();
+  add("aten::_nested_from_padded_tensor", fromPaddedAndOffsets).makesJagged();
+  add("aten::_nested_tensor_from_mask", fromMask).makesJagged();
   rules.add("aten::_nested_tensor_from_mask_left_aligned", isLeftAligned).readsTypeOf({"t"});
-  rules.add("aten::_nested_tensor_from_tensor_list", fromList);
+  add("aten::_nested_tensor_from_tensor_list", fromList).makesJagged();
   rules.add("aten::_padded_dense_to_jagged_forward", paddedToValues);
   rules.add("aten::_jagged_to_padded_dense_forward", valuesToPadded);
   for (const char* name : {"aten::to_padded_tensor", "aten::nested_to_padded_tensor"}) {
-    rules.add(name, toPaddedTensor).contiguous();
+    add(name, toPaddedTensor).contiguous();
   }
 
   const auto values = [](Call& call) { return valuesOf(self(call)); };
   for (const char* name : {"aten::values", "aten::_nested_get_values"}) {
-    addViewAndCopy(rules, name, values).aliases(Aliasing::ReorderedView);
+    addViewAndCopy(rules, name, values, {jagged::asItIs()}).aliases(Aliasing::ReorderedView);
   }
-  rules
-      .add("aten::_nested_get_offsets",
-           [](Call& call) { return offsetsOf(formOf(self(call)).length()); })
-      .aliases(Aliasing::Unknown);
-  rules.add("aten::_nested_get_ragged_idx",
-            [](Call& call) { return formOf(self(call)).jaggedAxis(); });
-  rules.add("aten::_nested_tensor_size", nestedSizes);
+  add("aten::_nested_get_offsets", [](Call& call) {
+    return offsetsOf(formOf(self(call)).length());
+  }).aliases(Aliasing::Unknown);
+  add("aten::_nested_get_ragged_idx", [](Call& call) { return formOf(self(call)).jaggedAxis(); });
+  add("aten::_nested_tensor_size", nestedSizes);
   // It only steers PyTorch's dispatcher, and the operators that take it ignore it.
-  rules.add("aten::_nested_get_jagged_dummy",
-            [](Call& call) { return full({0}, 0, self(call).dtype()); });
+  add("aten::_nested_get_jagged_dummy",
+      [](Call& call) { return full({0}, 0, self(call).dtype()); });
 }
 
 }  // namespace jit2onnx

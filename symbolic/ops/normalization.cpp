@@ -1,5 +1,7 @@
-#include "symbolic/build/moments.h"
+#include "symbolic/emit/moments.h"
+#include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
+#include "symbolic/target/fault.h"
 
 namespace jit2onnx {
 namespace {
@@ -143,9 +145,10 @@ Tensor inGroups(Tensor x, Size groups) {
 Tensor instanceNode(Tensor x, Tensor scale, Tensor bias, double epsilon) {
   const Size groups = scale.size(0);
   Tensor grouped = groups == x.size(1) && x.rank() > 2 ? x : inGroups(x, groups);
-  // ONNX Runtime crashes on empty groups, so those become an empty batch instead.
+  // Empty groups become an empty batch.
   const Size area = product(std::span(grouped.shape()).subspan(2));
-  if (!provablyPositive(area)) grouped = reshapeInferring(x, {-1, groups, max(area, 1)});
+  if (!provablyPositive(area) && hasFault(Fault::EmptyNormalization))
+    grouped = reshapeInferring(x, {-1, groups, max(area, 1)});
   return reshape(op("InstanceNormalization", {grouped, scale, bias}, {{"epsilon", epsilon}}),
                  x.shape());
 }
@@ -225,11 +228,12 @@ Tensor weightNorm(Call& call) {
 }  // namespace
 
 void addNormalization(Registry& rules) {
-  const auto addLikeInput = [&](const char* name, Symbolic symbolic) {
-    rules.add(name, std::move(symbolic)).pointwise();
+  const auto addLikeInput = [&](const char* name, Symbolic symbolic) -> Rule& {
+    return rules.add(name, std::move(symbolic)).pointwise();
   };
-  addLikeInput("aten::batch_norm",
-               [](Call& call) { return batchNorm(call, call.flag("training")); });
+  addLikeInput("aten::batch_norm", [](Call& call) {
+    return batchNorm(call, call.flag("training"));
+  }).takes({jagged::batchNorm()});
   for (const char* name : {"aten::native_batch_norm", "aten::_native_batch_norm_legit",
                            "aten::_native_batch_norm_legit_no_training"}) {
     addLikeInput(name, [](Call& call) {
@@ -238,13 +242,14 @@ void addNormalization(Registry& rules) {
   }
   addLikeInput("aten::_batch_norm_with_update", batchNormWithReserve(true));
   addLikeInput("aten::_batch_norm_no_update", batchNormWithReserve(false));
-  addLikeInput("aten::instance_norm", instanceNorm);
-  addLikeInput("aten::group_norm",
-               [](Call& call) { return groupNorm(call, call.size("num_groups")); });
+  addLikeInput("aten::instance_norm", instanceNorm).takes({jagged::afterFirst(1)});
+  addLikeInput("aten::group_norm", [](Call& call) {
+    return groupNorm(call, call.size("num_groups"));
+  }).takes({jagged::afterFirst(1)});
   addLikeInput("aten::native_group_norm", nativeGroupNorm);
-  addLikeInput("aten::rms_norm", rmsNorm);
-  rules.add("aten::layer_norm", layerNormOf).contiguous();
-  rules.add("aten::native_layer_norm", nativeLayerNorm).contiguous();
+  addLikeInput("aten::rms_norm", rmsNorm).takes({jagged::layerNorm()});
+  rules.add("aten::layer_norm", layerNormOf).contiguous().takes({jagged::layerNorm()});
+  rules.add("aten::native_layer_norm", nativeLayerNorm).contiguous().takes({jagged::layerNorm()});
   rules.add("aten::_weight_norm", weightNorm);
 }
 

@@ -1,8 +1,9 @@
 // Norms of vectors, and of matrices.
 
-#include "symbolic/build/matrices.h"
-#include "symbolic/build/reduction_arguments.h"
-#include "symbolic/build/singular_values.h"
+#include "symbolic/algorithms/matrices.h"
+#include "symbolic/algorithms/reduction_arguments.h"
+#include "symbolic/algorithms/singular_values.h"
+#include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -111,9 +112,11 @@ Tensor conditionNumber(Call& call) {
 }  // namespace
 
 void addNorms(Registry& rules) {
-  rules.add("aten::norm", vectorNormBy("p")).pointwise();
+  rules.add("aten::norm", vectorNormBy("p")).pointwise().takes({jagged::reducing()});
   rules.add("aten::frobenius_norm", vectorNormBy("p")).pointwise();
-  rules.add("aten::linalg_vector_norm", vectorNormBy("ord")).pointwise();
+  rules.add("aten::linalg_vector_norm", vectorNormBy("ord"))
+      .pointwise()
+      .takes({complex::ofMagnitudes(), jagged::reducing()});
   rules.add("aten::linalg_matrix_norm", linalgMatrixNorm);
   rules.add("aten::linalg_norm", linalgNorm);
   rules.add("aten::nuclear_norm", nuclearNorm);

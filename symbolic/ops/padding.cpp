@@ -1,3 +1,4 @@
+#include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -100,16 +101,21 @@ Tensor padSequence(Call& call) {
 
 void addPadding(Registry& rules) {
   rules.add("aten::pad_sequence", padSequence).contiguous();
-  const auto add = [&](const std::string& name, const char* mode) {
-    rules.add(name, [=](Call& call) { return padWith(call, mode); }).pointwise();
+  const auto add = [&](const std::string& name, const char* mode) -> Rule& {
+    return rules.add(name, [=](Call& call) { return padWith(call, mode); }).pointwise();
   };
-  add("aten::constant_pad_nd", "constant");
+  add("aten::constant_pad_nd", "constant")
+      .takes({complex::linear("value"), quantized::atSameScale(), jagged::padding()});
   add("aten::_pad_circular", "circular");
   for (const int spatial : {1, 2, 3}) {
-    add(message("aten::reflection_pad", spatial, "d"), "reflect");
-    add(message("aten::replication_pad", spatial, "d"), "replicate");
+    Rule& reflection =
+        add(message("aten::reflection_pad", spatial, "d"), "reflect").takes({jagged::padding()});
+    if (spatial < 3) reflection.takes({quantized::atSameScale()});
+    add(message("aten::replication_pad", spatial, "d"), "replicate").takes({jagged::padding()});
   }
-  rules.add("aten::pad", [](Call& call) { return padWith(call, call.text("mode")); }).pointwise();
+  rules.add("aten::pad", [](Call& call) { return padWith(call, call.text("mode")); })
+      .pointwise()
+      .takes({complex::linear("value"), quantized::atSameScale(), jagged::padding()});
   rules.add("aten::_pad_enum", padByModeNumber).pointwise();
 }
 

@@ -1,6 +1,7 @@
 // Operators that move pixels between an image's planes and its channels.
 
-#include "symbolic/build/windows.h"
+#include "symbolic/algorithms/windows.h"
+#include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -93,9 +94,9 @@ Tensor columnsToImage(Call& call) {
 }  // namespace
 
 void addPatches(Registry& rules) {
-  rules.add("aten::pixel_shuffle", pixelShuffle).pointwise();
-  rules.add("aten::pixel_unshuffle", pixelUnshuffle).pointwise();
-  rules.add("aten::channel_shuffle", channelShuffle).pointwise();
+  rules.add("aten::pixel_shuffle", pixelShuffle).pointwise().takes({quantized::onIntegers()});
+  rules.add("aten::pixel_unshuffle", pixelUnshuffle).pointwise().takes({quantized::onIntegers()});
+  rules.add("aten::channel_shuffle", channelShuffle).pointwise().takes({quantized::onIntegers()});
   rules.add("aten::native_channel_shuffle", channelShuffle).pointwise();
   rules.add("aten::im2col", imageToColumns).contiguous();
   rules.add("aten::col2im", columnsToImage).contiguous();

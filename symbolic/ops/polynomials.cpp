@@ -1,8 +1,8 @@
 // Orthogonal polynomials. Each element may have its own degree, so they run their three-term
 // recurrence in a loop, up to the highest degree.
 
-#include "symbolic/build/elementary.h"
-#include "symbolic/build/pointwise.h"
+#include "symbolic/algorithms/elementary.h"
+#include "symbolic/ops/shared/pointwise.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {

@@ -1,8 +1,10 @@
 // Pools are one ONNX node where that means the same. Otherwise they gather the windows of one axis
 // at a time, which serves every dtype, opset and run-time size.
 
-#include "symbolic/build/windows.h"
+#include "symbolic/algorithms/windows.h"
+#include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
+#include "symbolic/target/fault.h"
 
 namespace jit2onnx {
 namespace {
@@ -113,8 +115,10 @@ std::optional<Windows> evenWindows(Tensor x, const Shape& counts) {
 }
 
 bool fitsNode(const char* type, Tensor x, const Windows& windows) {
-  // ONNX Runtime starts an integer maximum from a value that integers reach.
-  if (!isFloating(x.dtype()) || !supports(type, x.dtype())) return false;
+  if (!isFloating(x.dtype()) &&
+      (hasFault(Fault::IntegerMaxPoolStart) || !supportsAsItIs(type, x.dtype())))
+    return false;
+  if (!supports(type, x.dtype())) return false;
   for (size_t i = 0; i < windows.size(); ++i) {
     const Window& window = windows[i];
     if (!window.kernel.known() || !provablyAtMost(window.after + 1, window.kernel)) return false;
@@ -157,7 +161,7 @@ Maxima gatheredMaxima(Tensor x, const AllSpans& all) {
   return {x, indices};
 }
 
-/// ONNX Runtime's pools skip NaN, and can turn minus infinity into a finite number.
+/// ONNX leaves open whether a pool skips NaN, and whether minus infinity stays infinite.
 Tensor guardedMaximum(Tensor x, const std::function<Tensor(Tensor)>& pool) {
   if (!nanGuards()) return pool(x);
   const Tensor kind = pool(where(isNaN(x), 2, cast(x > -kInfinity, x.dtype())));
@@ -308,7 +312,7 @@ Tensor unpool(Call& call, int64_t spatial) {
 }
 
 void addPools(Registry& rules, int64_t spatial) {
-  const auto add = [&](const std::string& name, const auto& pool) {
+  const auto add = [&](const std::string& name, const auto& pool) -> Rule& {
     const auto symbolic = [=](Call& call) -> Value {
       const auto result = pool(call, batchedInput(call, spatial));
       if constexpr (std::same_as<decltype(result), const Maxima>) {
@@ -317,21 +321,24 @@ void addPools(Registry& rules, int64_t spatial) {
         return unbatched(call, result);
       }
     };
-    rules.add("aten::" + name, symbolic).pointwise();
+    return rules.add("aten::" + name, symbolic).pointwise();
   };
   const std::string pool = message("_pool", spatial, "d");
-  add("avg" + pool, averagePool);
-  add("max" + pool, maxPool);
-  add("max" + pool + "_with_indices",
-      [](Call& call, Tensor x) { return maximaWithIndices(x, windowsFor(call, x)); });
-  add("adaptive_max" + pool,
-      [=](Call& call, Tensor x) { return adaptiveMaxima(x, outputSizes(call, spatial)); });
+  const FormAdapter sliding = jagged::alongLast(spatial);
+  add("avg" + pool, averagePool).takes({quantized::atSameScale(), sliding});
+  add("max" + pool, maxPool).takes({quantized::atSameScale(), sliding});
+  add("max" + pool + "_with_indices", [](Call& call, Tensor x) {
+    return maximaWithIndices(x, windowsFor(call, x));
+  }).takes({sliding});
+  add("adaptive_max" + pool, [=](Call& call, Tensor x) {
+    return adaptiveMaxima(x, outputSizes(call, spatial));
+  }).takes({sliding});
   const auto average = [=](Call& call, Tensor x) {
     return adaptiveAverage(x, outputSizes(call, spatial));
   };
-  add("adaptive_avg" + pool, average);
+  add("adaptive_avg" + pool, average).takes({quantized::atSameScale(), sliding});
   if (spatial == 1) return;
-  add("_adaptive_avg" + pool, average);
+  add("_adaptive_avg" + pool, average).takes({quantized::atSameScale(), sliding});
   add("fractional_max" + pool, fractionalMaxima);
   rules
       .add(message("aten::max_unpool", spatial, "d"),

@@ -1,6 +1,7 @@
-#include "symbolic/build/matrices.h"
-#include "symbolic/build/reduction_arguments.h"
-#include "symbolic/build/scan.h"
+#include "symbolic/algorithms/matrices.h"
+#include "symbolic/algorithms/reduction_arguments.h"
+#include "symbolic/emit/scan.h"
+#include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -144,18 +145,24 @@ Tensor vander(Call& call) {
 void addProducts(Registry& rules) {
   for (const char* name :
        {"aten::matmul", "aten::linalg_matmul", "aten::mm", "aten::bmm", "aten::mv"}) {
-    rules.add(name, matrixProduct).pointwise();
+    rules.add(name, matrixProduct)
+        .pointwise()
+        .takes({complex::bilinear(), jagged::matrixProduct()});
   }
-  rules.add("aten::linear", linearLayer).pointwise();
-  rules.add("aten::addmm", addmm).pointwise();
+  rules.add("aten::linear", linearLayer).pointwise().takes({jagged::alongLast(1)});
+  rules.add("aten::addmm", addmm).pointwise().takes({jagged::matrixProduct()});
   rules.add("aten::addmv", addProduct).pointwise();
-  rules.add("aten::baddbmm", addProduct).pointwise();
+  rules.add("aten::baddbmm", addProduct).pointwise().takes({jagged::matrixProduct()});
   rules.add("aten::addbmm", addbmm).pointwise();
   rules.add("aten::addr", addr).promote({"self", "vec1", "vec2"}).pointwise();
   for (const char* name : {"aten::outer", "aten::ger"}) {
-    rules.add(name, outer).promote({"self", "vec2"}).pointwise();
+    rules.add(name, outer)
+        .promote({"self", "vec2"})
+        .pointwise()
+        .takes({complex::bilinear(), jagged::outer()});
   }
-  for (const char* name : {"aten::dot", "aten::vdot"}) rules.add(name, dot).contiguous();
+  rules.add("aten::dot", dot).contiguous().takes({complex::bilinear()});
+  rules.add("aten::vdot", dot).contiguous();
   rules.add("aten::linalg_vecdot", vecdot);
   for (const char* name : {"aten::linalg_multi_dot", "aten::chain_matmul"}) {
     rules.add(name, multiDot);
@@ -164,7 +171,7 @@ void addProducts(Registry& rules) {
     return matmul(cast(operand(call, 0), DType::Int32), cast(operand(call, 1), DType::Int32));
   });
   rules.add("aten::_grouped_mm", groupedProduct);
-  rules.add("aten::trace", trace).contiguous();
+  rules.add("aten::trace", trace).contiguous().takes({complex::linear()});
   for (const char* name : {"aten::cross", "aten::linalg_cross"}) rules.add(name, cross);
   rules.add("aten::linalg_vander", ascendingPowers);
   rules.add("aten::vander", vander);

@@ -1,6 +1,6 @@
 // Sums, products and concatenation of quantized tensors.
 
-#include "symbolic/build/quantize.h"
+#include "symbolic/forms/quantized/quantize.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {

@@ -1,7 +1,7 @@
 // Operators that make a quantized tensor, take one apart, or ask about it.
 
-#include "symbolic/build/quantize.h"
-#include "symbolic/core/quantized_constants.h"
+#include "symbolic/forms/quantized/observers.h"
+#include "symbolic/forms/quantized/quantize.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {

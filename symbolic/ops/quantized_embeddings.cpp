@@ -1,8 +1,8 @@
 // Embeddings and embedding bags whose tables hold 8, 4 or 2 bits for each number.
 
-#include "symbolic/build/packed.h"
-#include "symbolic/build/quantize.h"
-#include "symbolic/core/quantized_constants.h"
+#include "symbolic/forms/quantized/packed.h"
+#include "symbolic/forms/quantized/quantize.h"
+#include "symbolic/ir/quantized_constant.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {

@@ -1,8 +1,8 @@
 // Fake quantization, which rounds floats as quantization would. It becomes QuantizeLinear and
 // DequantizeLinear, so that a runtime can run a quantization-aware model on integers.
 
-#include "symbolic/build/quantize.h"
-#include "symbolic/core/quantized_constants.h"
+#include "symbolic/forms/quantized/observers.h"
+#include "symbolic/forms/quantized/quantize.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {

@@ -1,10 +1,10 @@
 // Linear layers and convolutions with quantized weights, static and dynamic.
 
-#include "symbolic/build/integer_kernels.h"
-#include "symbolic/build/packed.h"
-#include "symbolic/build/quantize.h"
-#include "symbolic/core/quantized_constants.h"
+#include "symbolic/forms/quantized/observers.h"
+#include "symbolic/forms/quantized/packed.h"
+#include "symbolic/forms/quantized/quantize.h"
 #include "symbolic/rule.h"
+#include "symbolic/target/integer_kernels.h"
 
 namespace jit2onnx {
 namespace {
@@ -40,7 +40,7 @@ Tensor applyLayer(const PackedLayer& layer, Tensor x, const Quantization& output
   return layer.bias && !bias ? y + alongAxis(layer.bias, 1, y.rank()) : y;
 }
 
-/// On rows, since ONNX Runtime fuses a bias only into a Gemm.
+/// On rows, since an integer kernel takes a bias from a Gemm, and not from a later Add.
 Symbolic staticLinear(Fused fused) {
   return [=](Call& call) {
     const Tensor x = call.tensor("X");

@@ -1,9 +1,9 @@
 // Dynamically quantized LSTM, GRU and RNN. PyTorch quantizes a layer's input once for the whole
 // sequence, and its state anew at each step, which ONNX's recurrent operators cannot do.
 
-#include "symbolic/build/packed.h"
-#include "symbolic/build/quantize.h"
-#include "symbolic/build/recurrence.h"
+#include "symbolic/algorithms/recurrence.h"
+#include "symbolic/forms/quantized/packed.h"
+#include "symbolic/forms/quantized/quantize.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {

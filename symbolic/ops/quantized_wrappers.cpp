@@ -1,7 +1,7 @@
 // Quantized activations, norms and pools. Each is an ordinary operator under another name, mostly
 // with a scale and a zero point for its result.
 
-#include "symbolic/build/quantize.h"
+#include "symbolic/forms/quantized/quantize.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {

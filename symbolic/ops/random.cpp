@@ -1,8 +1,10 @@
 // Random operators. They draw from PyTorch's distributions, with the runtime's own generator.
 
-#include "symbolic/build/random.h"
+#include "symbolic/algorithms/random.h"
 
+#include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
+#include "symbolic/target/fault.h"
 
 namespace jit2onnx {
 namespace {
@@ -130,14 +132,17 @@ Tensor drawCategories(Call& call, Tensor weights) {
 Tensor multinomial(Call& call) {
   const Tensor given = call.tensor("self");
   const Tensor rows = withRank(cast(given, mathType(given.dtype())), 2);
-  // ONNX Runtime fails on an empty batch, so that gets a row to draw from.
-  const Tensor drawn = drawCategories(call, padAxis(rows, 0, 0, max(1 - rows.size(0), 0), 1));
+  const Size spareRows = hasFault(Fault::EmptyMultinomial) ? max(1 - rows.size(0), 0) : 0;
+  const Tensor drawn = drawCategories(call, padAxis(rows, 0, 0, spareRows, 1));
   return given.rank() == 1 ? squeeze(drawn, {0}) : narrow(drawn, 0, 0, rows.size(0));
 }
 
 void addWithLike(Registry& rules, const std::string& name, const Symbolic& symbolic) {
   rules.add(name, symbolic).contiguous();
-  rules.add(name + "_like", symbolic).readsTypeOf({"self"}).pointwise();
+  rules.add(name + "_like", symbolic)
+      .readsTypeOf({"self"})
+      .pointwise()
+      .takes({jagged::elementwise()});
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // Evenly spaced numbers, and the window functions that are built on them.
 
+#include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -65,8 +66,10 @@ Tensor logspace(Call& call) {
   return cast(pow(call.scalar("base"), exponents), dtype);
 }
 
-/// ONNX Runtime has a float64 kernel for Sin, and none for Cos.
-Tensor cosineOfTurns(Tensor turns) { return op("Sin", {(turns + 0.25) * (2 * std::numbers::pi)}); }
+Tensor cosineOfTurns(Tensor turns) {
+  if (supports("Cos", turns.dtype())) return op("Cos", {turns * (2 * std::numbers::pi)});
+  return op("Sin", {(turns + 0.25) * (2 * std::numbers::pi)});
+}
 
 /// `profile` gives the window's height at each fraction of its width.
 void addWindow(Registry& rules, const char* name, Tensor (*profile)(Call&, Tensor)) {
@@ -82,7 +85,7 @@ void addWindow(Registry& rules, const char* name, Tensor (*profile)(Call&, Tenso
 }  // namespace
 
 void addRanges(Registry& rules) {
-  rules.add("aten::arange", halfOpenRange).contiguous();
+  rules.add("aten::arange", halfOpenRange).contiguous().takes({jagged::rearranging()});
   rules.add("aten::range", closedRange).contiguous();
   rules
       .add("aten::_dim_arange",

@@ -1,6 +1,7 @@
 // Operators that copy a tensor's elements in another order, or several times over.
 
-#include "symbolic/build/views.h"
+#include "symbolic/forms/forms.h"
+#include "symbolic/ops/shared/views.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -118,15 +119,26 @@ Tensor combinations(Call& call) {
 
 void addRearranging(Registry& rules) {
   rules.add("aten::repeat", [](Call& call) { return tiled(self(call), call.sizes("repeats")); })
-      .contiguous();
+      .contiguous()
+      .takes({complex::linear(), quantized::onIntegers(), jagged::repeating()});
   rules.add("aten::tile", [](Call& call) { return tiled(self(call), call.sizes("dims")); })
-      .contiguous();
-  rules.add("aten::repeat_interleave", repeatInterleave).contiguous();
-  rules.add("aten::roll", roll).pointwise();
+      .contiguous()
+      .takes({complex::linear(), quantized::onIntegers(), jagged::repeating()});
+  rules.add("aten::repeat_interleave", repeatInterleave)
+      .contiguous()
+      .takes({quantized::onIntegers()});
+  rules.add("aten::roll", roll)
+      .pointwise()
+      .takes({complex::linear(), quantized::onIntegers(), jagged::alongAxes()});
   rules.add("aten::flip", [](Call& call) { return flip(self(call), call.integers("dims")); })
-      .pointwise();
-  rules.add("aten::flipud", [](Call& call) { return flip(self(call), {0}); }).pointwise();
-  rules.add("aten::fliplr", [](Call& call) { return flip(self(call), {1}); }).pointwise();
+      .pointwise()
+      .takes({complex::linear(), quantized::onIntegers(), jagged::alongAxes()});
+  rules.add("aten::flipud", [](Call& call) { return flip(self(call), {0}); })
+      .pointwise()
+      .takes({complex::linear(), quantized::onIntegers()});
+  rules.add("aten::fliplr", [](Call& call) { return flip(self(call), {1}); })
+      .pointwise()
+      .takes({complex::linear(), quantized::onIntegers()});
   rules.add("aten::rot90", rotate);
   rules.add("aten::kron", kronecker).pointwise();
   rules.add("aten::cartesian_prod", cartesianProduct).contiguous();

@@ -1,6 +1,6 @@
 // LSTM, GRU and RNN: cells, layers, and layers on packed sequences.
 
-#include "symbolic/build/recurrence.h"
+#include "symbolic/algorithms/recurrence.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {

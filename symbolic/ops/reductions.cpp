@@ -1,4 +1,5 @@
-#include "symbolic/build/reduction_arguments.h"
+#include "symbolic/algorithms/reduction_arguments.h"
+#include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -136,32 +137,35 @@ Scalar allClose(Call& call) {
 }  // namespace
 
 void addReductions(Registry& rules) {
-  rules.add("aten::sum", over(sum, accumulated)).pointwise();
-  rules.add("aten::nansum", over(sum, accumulatedWithoutNaNs)).pointwise();
-  rules.add("aten::mean", over(mean, accumulated)).pointwise();
-  rules.add("aten::nanmean", over(nanMean, accumulated)).pointwise();
-  rules.add("aten::prod", over(prod, accumulated)).pointwise();
-  rules.add("aten::count_nonzero", over(sum, nonzeroFlags)).pointwise();
+  const auto add = [&](const char* name, Symbolic symbolic) -> Rule& {
+    return rules.add(name, std::move(symbolic)).pointwise().takes({jagged::reducing()});
+  };
+  add("aten::sum", over(sum, accumulated)).takes({complex::linear()});
+  add("aten::nansum", over(sum, accumulatedWithoutNaNs));
+  add("aten::mean", over(mean, accumulated)).takes({complex::linear(), quantized::atSameScale()});
+  add("aten::nanmean", over(nanMean, accumulated));
+  add("aten::prod", over(prod, accumulated));
+  add("aten::count_nonzero", over(sum, nonzeroFlags));
   for (const char* name : {"aten::logsumexp", "aten::special_logsumexp"}) {
-    rules.add(name, over(logSumExp, floating)).pointwise();
+    add(name, over(logSumExp, floating));
   }
-  rules.add("aten::var", spread(false, false)).pointwise();
-  rules.add("aten::std", spread(true, false)).pointwise();
-  rules.add("aten::var_mean", spread(false, true)).pointwise();
-  rules.add("aten::std_mean", spread(true, true)).pointwise();
+  add("aten::var", spread(false, false));
+  add("aten::std", spread(true, false)).takes({quantized::atSameScale()});
+  add("aten::var_mean", spread(false, true));
+  add("aten::std_mean", spread(true, true));
 
-  rules.add("aten::amax", over(amax, plain)).pointwise();
-  rules.add("aten::amin", over(amin, plain)).pointwise();
+  add("aten::amax", over(amax, plain));
+  add("aten::amin", over(amin, plain));
   for (const char* name : {"aten::aminmax", "aten::_aminmax"}) {
-    rules.add(name, bothExtremes).pointwise();
+    add(name, bothExtremes);
   }
-  rules.add("aten::max", extreme(true)).promote({"self", "other"}).pointwise();
-  rules.add("aten::min", extreme(false)).promote({"self", "other"}).pointwise();
-  rules.add("aten::argmax", position(true)).pointwise();
-  rules.add("aten::argmin", position(false)).pointwise();
+  add("aten::max", extreme(true)).promote({"self", "other"}).takes({quantized::atSameScale()});
+  add("aten::min", extreme(false)).promote({"self", "other"}).takes({quantized::atSameScale()});
+  add("aten::argmax", position(true));
+  add("aten::argmin", position(false));
 
-  rules.add("aten::any", quantifier(any)).pointwise();
-  rules.add("aten::all", quantifier(all)).pointwise();
+  add("aten::any", quantifier(any));
+  add("aten::all", quantifier(all));
   rules.add("aten::equal", tensorsEqual);
   rules.add("aten::allclose", allClose);
 }

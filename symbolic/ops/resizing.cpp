@@ -1,8 +1,10 @@
 // Resizing is one Resize node where that reads the same pixels with the same weights. Otherwise
 // the pixels are gathered and weighted one axis at a time.
 
-#include "symbolic/build/windows.h"
+#include "symbolic/algorithms/windows.h"
+#include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
+#include "symbolic/target/fault.h"
 
 namespace jit2onnx {
 namespace {
@@ -84,7 +86,7 @@ std::vector<Stretch> stretchesOf(Call& call, Tensor x, bool alignCorners) {
   return all;
 }
 
-/// Whether PyTorch's float32 product, ONNX Runtime's quotient and exact arithmetic all round down
+/// Whether PyTorch's float32 product, ONNX's quotient and exact arithmetic all round down
 /// to the same pixel. They often part where a sample falls on a pixel's edge.
 bool nearestPixelsAgree(const Stretch& axis, Filter filter) {
   const std::optional<double> factor = axis.knownFactor();
@@ -266,8 +268,7 @@ Tensor antialiased(Tensor x, int64_t axis, const Resizing& how) {
 }
 
 Tensor resize(Tensor x, const Resizing& how) {
-  if (how.filter == Filter::Linear && x.rank() == 3) {
-    // ONNX Runtime would take the batch and the channels for two more axes to interpolate.
+  if (how.filter == Filter::Linear && x.rank() == 3 && hasFault(Fault::ResizeOfThreeAxes)) {
     Resizing planar = how;
     planar.axes.insert(planar.axes.begin(), {1, 1, {}});
     return squeeze(resize(unsqueeze(x, {2}), planar), {2});
@@ -302,16 +303,20 @@ Symbolic upsample(Filter filter, bool antialias) {
 }  // namespace
 
 void addResizing(Registry& rules) {
-  const auto add = [&](const std::string& name, Filter filter, bool antialias = false) {
-    rules.add("aten::" + name, upsample(filter, antialias)).pointwise();
+  const auto add = [&](const std::string& name, Filter filter, bool antialias = false) -> Rule& {
+    return rules.add("aten::" + name, upsample(filter, antialias))
+        .pointwise()
+        .takes({jagged::afterFirst(2)});
   };
   for (const int spatial : {1, 2, 3}) {
-    add(message("upsample_nearest", spatial, "d"), Filter::Nearest);
-    add(message("_upsample_nearest_exact", spatial, "d"), Filter::NearestExact);
+    add(message("upsample_nearest", spatial, "d"), Filter::Nearest)
+        .takes({quantized::atSameScale()});
+    add(message("_upsample_nearest_exact", spatial, "d"), Filter::NearestExact)
+        .takes({quantized::atSameScale()});
   }
-  for (const char* name : {"upsample_linear1d", "upsample_bilinear2d", "upsample_trilinear3d"}) {
-    add(name, Filter::Linear);
-  }
+  add("upsample_linear1d", Filter::Linear);
+  add("upsample_bilinear2d", Filter::Linear).takes({quantized::atSameScale()});
+  add("upsample_trilinear3d", Filter::Linear);
   add("upsample_bicubic2d", Filter::Cubic);
   add("_upsample_bilinear2d_aa", Filter::Linear, true);
   add("_upsample_bicubic2d_aa", Filter::Cubic, true);

@@ -1,7 +1,8 @@
 // Operators that write or combine values at given positions.
 
-#include "symbolic/build/scattering.h"
+#include "symbolic/emit/scattering.h"
 
+#include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -121,12 +122,14 @@ Tensor maskedScatter(Call& call) {
 }  // namespace
 
 void addScattering(Registry& rules) {
-  const auto add = [&](const char* name, Tensor (*written)(Call&)) {
-    rules.add(name, [=](Call& call) { return reshape(written(call), self(call).shape()); })
+  const auto add = [&](const char* name, Tensor (*written)(Call&)) -> Rule& {
+    return rules.add(name, [=](Call& call) { return reshape(written(call), self(call).shape()); })
         .pointwise();
   };
-  add("aten::scatter", scatter);
-  add("aten::scatter_add", [](Call& call) { return byElement(call).combined(Combine::Add); });
+  add("aten::scatter", scatter).takes({jagged::alongAxes()});
+  add("aten::scatter_add", [](Call& call) {
+    return byElement(call).combined(Combine::Add);
+  }).takes({jagged::alongAxes()});
   add("aten::scatter_reduce", [](Call& call) { return reduced(call, byElement(call)); });
   add("aten::index_add", indexAdd);
   add("aten::index_reduce", [](Call& call) { return reduced(call, bySlice(call)); });

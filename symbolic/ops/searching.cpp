@@ -1,6 +1,6 @@
 // Searches in sorted tensors, membership, and distinct elements.
 
-#include "symbolic/build/ordering.h"
+#include "symbolic/algorithms/ordering.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -40,7 +40,7 @@ struct Groups {
 };
 
 /// Merges runs of equal slices along the first axis. NaN equals nothing, as in PyTorch, whereas
-/// ONNX Runtime's Unique takes it for any number.
+/// ONNX's Unique leaves that open.
 Groups groupNeighbours(Tensor x) {
   const Tensor positions = arange(x.size(0));
   const Tensor differs = notEqual(x, take(x, 0, maximum(positions - 1, 0)));

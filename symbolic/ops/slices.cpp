@@ -1,6 +1,7 @@
 // Views of a part of one axis, and the operators that replace such a part.
 
-#include "symbolic/build/views.h"
+#include "symbolic/forms/forms.h"
+#include "symbolic/ops/shared/views.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -78,12 +79,20 @@ Tensor unfold(Call& call) {
 }  // namespace
 
 void addSlices(Registry& rules) {
-  addViewAndCopy(rules, "aten::slice", sliceView).aliases(Aliasing::View, replaceSliced);
-  addViewAndCopy(rules, "aten::select", selectView).aliases(Aliasing::View, replaceSelected);
-  addViewAndCopy(rules, "aten::narrow", narrowView).aliases(Aliasing::View, replaceNarrowed);
-  addViewAndCopy(rules, "aten::unfold", unfold).aliases(Aliasing::ReorderedView);
-  rules.add("aten::slice_scatter", replacingWithSource(replaceSliced));
-  rules.add("aten::select_scatter", replacingWithSource(replaceSelected));
+  const std::vector<FormAdapter> picking = {complex::linear(), quantized::onIntegers(),
+                                            jagged::picking()};
+  addViewAndCopy(rules, "aten::slice", sliceView, picking).aliases(Aliasing::View, replaceSliced);
+  addViewAndCopy(rules, "aten::select", selectView, picking)
+      .aliases(Aliasing::View, replaceSelected);
+  addViewAndCopy(rules, "aten::narrow", narrowView, picking)
+      .aliases(Aliasing::View, replaceNarrowed);
+  addViewAndCopy(rules, "aten::unfold", unfold,
+                 {complex::linear(), quantized::onIntegers(), jagged::alongAxes()})
+      .aliases(Aliasing::ReorderedView);
+  rules.add("aten::slice_scatter", replacingWithSource(replaceSliced))
+      .takes({complex::linear("src")});
+  rules.add("aten::select_scatter", replacingWithSource(replaceSelected))
+      .takes({complex::linear("src")});
 }
 
 }  // namespace jit2onnx

@@ -1,6 +1,6 @@
 // Linear systems, inverses, and powers of matrices.
 
-#include "symbolic/build/matrices.h"
+#include "symbolic/algorithms/matrices.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {

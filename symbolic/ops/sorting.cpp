@@ -1,8 +1,9 @@
 // Sorting, and the statistics that pick elements by rank.
 
-#include "symbolic/build/ordering.h"
-#include "symbolic/build/reduction_arguments.h"
-#include "symbolic/build/scan.h"
+#include "symbolic/algorithms/ordering.h"
+#include "symbolic/algorithms/reduction_arguments.h"
+#include "symbolic/emit/scan.h"
+#include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -121,9 +122,13 @@ Symbolic quantile(bool skipsNaN) {
 }  // namespace
 
 void addSorting(Registry& rules) {
-  rules.add("aten::topk", topk).contiguous();
-  rules.add("aten::sort", [](Call& call) { return pairOf(sorted(call)); }).pointwise();
-  rules.add("aten::argsort", [](Call& call) { return sorted(call).indices; }).pointwise();
+  rules.add("aten::topk", topk).contiguous().takes({quantized::atSameScale(), jagged::alongAxes()});
+  rules.add("aten::sort", [](Call& call) { return pairOf(sorted(call)); })
+      .pointwise()
+      .takes({quantized::atSameScale(), jagged::alongAxes()});
+  rules.add("aten::argsort", [](Call& call) { return sorted(call).indices; })
+      .pointwise()
+      .takes({jagged::alongAxes()});
   rules.add("aten::msort", [](Call& call) { return sortAlong(call.tensor("self"), 0).values; });
   rules.add("aten::kthvalue", kthValue).pointwise();
   rules.add("aten::median", median(false)).pointwise();

@@ -1,8 +1,8 @@
 // What follows from singular values and eigenvalues. The vectors themselves have no rule, because
 // their signs are LAPACK's choice.
 
-#include "symbolic/build/matrices.h"
-#include "symbolic/build/singular_values.h"
+#include "symbolic/algorithms/matrices.h"
+#include "symbolic/algorithms/singular_values.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {

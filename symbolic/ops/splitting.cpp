@@ -1,7 +1,8 @@
 // Operators that cut one tensor into several views.
 
-#include "symbolic/build/unranked.h"
-#include "symbolic/build/views.h"
+#include "symbolic/algorithms/unranked.h"
+#include "symbolic/forms/forms.h"
+#include "symbolic/ops/shared/views.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -109,17 +110,21 @@ Value tensorSplit(Call& call, int64_t axis) {
 }  // namespace
 
 void addSplitting(Registry& rules) {
-  addViewAndCopy(rules, "aten::split", splitBy).aliases(Aliasing::View);
-  addViewAndCopy(rules, "aten::split_with_sizes", splitBy).aliases(Aliasing::View);
-  addViewAndCopy(rules, "aten::unbind", unbind).aliases(Aliasing::View);
-  const auto add = [&](const char* name, Symbolic symbolic) {
-    rules.add(name, std::move(symbolic)).aliases(Aliasing::View);
+  const std::vector<FormAdapter> picking = {complex::linear(), quantized::onIntegers(),
+                                            jagged::picking()};
+  addViewAndCopy(rules, "aten::split", splitBy, picking).aliases(Aliasing::View);
+  addViewAndCopy(rules, "aten::split_with_sizes", splitBy, picking).aliases(Aliasing::View);
+  addViewAndCopy(rules, "aten::unbind", unbind, picking).aliases(Aliasing::View);
+  const auto add = [&](const char* name, Symbolic symbolic) -> Rule& {
+    return rules.add(name, std::move(symbolic)).aliases(Aliasing::View);
   };
-  add("aten::unsafe_split", splitBy);
-  add("aten::unsafe_split_with_sizes", splitBy);
-  add("aten::chunk", chunk);
-  add("aten::unsafe_chunk", chunk);
-  add("aten::tensor_split", [](Call& call) { return tensorSplit(call, call.integer("dim")); });
+  add("aten::unsafe_split", splitBy).takes(picking);
+  add("aten::unsafe_split_with_sizes", splitBy).takes(picking);
+  add("aten::chunk", chunk).takes(picking);
+  add("aten::unsafe_chunk", chunk).takes(picking);
+  add("aten::tensor_split", [](Call& call) {
+    return tensorSplit(call, call.integer("dim"));
+  }).takes(picking);
   add("aten::vsplit", [](Call& call) { return tensorSplit(call, 0); });
   add("aten::hsplit",
       [](Call& call) { return tensorSplit(call, call.tensor("self").rank() == 1 ? 0 : 1); });

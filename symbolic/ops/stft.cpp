@@ -1,6 +1,7 @@
 // The short-time Fourier transform and its inverse.
 
-#include "symbolic/build/fourier.h"
+#include "symbolic/algorithms/fourier.h"
+#include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -124,8 +125,8 @@ Tensor istft(Call& call) {
 }  // namespace
 
 void addStft(Registry& rules) {
-  rules.add("aten::stft", TakesComplex{stft});
-  rules.add("aten::istft", TakesComplex{istft});
+  rules.add("aten::stft", stft).takes({complex::asItIs()});
+  rules.add("aten::istft", istft).takes({complex::asItIs()});
 }
 
 }  // namespace jit2onnx

@@ -1,7 +1,8 @@
 // Operators that address a tensor's storage. These rules take `self` to be contiguous and to fill
 // its storage; passes/program/aliasing.cpp sees to that, or answers in their place.
 
-#include "symbolic/build/views.h"
+#include "symbolic/forms/forms.h"
+#include "symbolic/ops/shared/views.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -41,13 +42,23 @@ Value stride(Call& call) {
 }  // namespace
 
 void addStrided(Registry& rules) {
-  addViewAndCopy(rules, "aten::as_strided", asStrided).aliases(Aliasing::ReorderedView);
-  rules.add("aten::as_strided_scatter", asStridedScatter);
+  const auto add = [&](const char* name, Symbolic symbolic) -> Rule& {
+    return rules.add(name, std::move(symbolic)).seesStorage();
+  };
+  add("aten::as_strided", asStrided)
+      .aliases(Aliasing::ReorderedView)
+      .takes({quantized::onIntegers()});
+  add("aten::as_strided_copy", copying(asStrided)).contiguous();
+  add("aten::as_strided_scatter", asStridedScatter);
   for (const char* name : {"aten::stride", "aten::sym_stride"}) {
-    rules.add(name, stride).readsTypeOf({"self"});
+    add(name, stride).readsTypeOf({"self"}).takes({quantized::onIntegers()});
   }
-  rules.add("aten::storage_offset", [](Call&) { return 0; }).readsTypeOf({"self"});
-  rules.add("aten::is_contiguous", [](Call&) { return true; }).readsTypeOf({"self"});
+  add("aten::storage_offset", [](Call&) { return 0; })
+      .readsTypeOf({"self"})
+      .takes({quantized::onIntegers()});
+  add("aten::is_contiguous", [](Call&) { return true; })
+      .readsTypeOf({"self"})
+      .takes({quantized::onIntegers()});
 }
 
 }  // namespace jit2onnx

@@ -1,20 +1,14 @@
 // Pointwise operators of one tensor: signs, rounding, tests and the elementary functions.
 
-#include "symbolic/build/elementary.h"
-#include "symbolic/build/pointwise.h"
+#include "symbolic/algorithms/complex_math.h"
+#include "symbolic/algorithms/elementary.h"
+#include "symbolic/ops/shared/pointwise.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
 namespace {
 
 using std::numbers::pi;
-
-/// From comparisons: Sign gives NaN for NaN in ONNX Runtime, and is wrong for some int64 values.
-Tensor sign(Tensor x) {
-  if (x.dtype() == DType::Bool) return x;
-  const Tensor positive = cast(x > 0, x.dtype());
-  return isUnsigned(x.dtype()) ? positive : positive - cast(x < 0, x.dtype());
-}
 
 Tensor roundToDecimals(Call& call) {
   const Tensor x = call.tensor("self");
@@ -64,20 +58,28 @@ Tensor square(Tensor x) {
 
 void addExactFunctions(Registry& rules) {
   const auto add = [&](std::string_view names, Tensor (*function)(Tensor)) {
-    addPointwise(rules, names, [function](Call& call) { return function(call.tensor("self")); });
+    return addPointwise(rules, names,
+                        [function](Call& call) { return function(call.tensor("self")); });
   };
-  add("neg negative", [](Tensor x) { return -x; });
-  add("abs absolute", abs);
-  add("sign sgn", sign);
-  add("square", square);
+  add("neg negative", [](Tensor x) { return -x; }).takes({complex::linear()});
+  add("abs absolute", abs).takes({complex::unary(magnitude)});
+  add("sign", signOf);
+  add("sgn", signOf).takes({complex::unary(complexSign)});
+  add("square", square).takes({complex::unary([](const Complex& z) { return z * z; })});
   add("floor", floor);
   add("ceil", ceil);
   add("trunc fix", trunc);
   add("frac", [](Tensor x) { return x - trunc(x); });
   add("signbit", math::signBit);
-  add("isnan", isNaN);
-  add("isinf", isInf);
-  add("isfinite", math::isFinite);
+  add("isnan", isNaN).takes({complex::unary([](const Complex& z) {
+    return isNaN(z.re) | isNaN(z.im);
+  })});
+  add("isinf", isInf).takes({complex::unary([](const Complex& z) {
+    return isInf(z.re) | isInf(z.im);
+  })});
+  add("isfinite", math::isFinite).takes({complex::unary([](const Complex& z) {
+    return math::isFinite(z.re) & math::isFinite(z.im);
+  })});
   add("isposinf", [](Tensor x) { return isFloating(x.dtype()) ? equal(x, kInfinity) : isInf(x); });
   add("isneginf", [](Tensor x) { return isFloating(x.dtype()) ? equal(x, -kInfinity) : isInf(x); });
   addPointwise(rules, "round special_round", roundToDecimals);
@@ -89,22 +91,22 @@ Tensor floatingSelf(Call& call) {
 }
 
 /// A function that is one ONNX operator where the target has it, which then takes float16 as it is.
-void addElementary(Registry& rules, std::string_view names, const char* type,
-                   Tensor (*formula)(Tensor) = nullptr) {
-  addPointwise(rules, names, [=](Call& call) {
+RuleGroup addElementary(Registry& rules, std::string_view names, const char* type,
+                        Tensor (*formula)(Tensor) = nullptr) {
+  return addPointwise(rules, names, [=](Call& call) {
     const Tensor x = floatingSelf(call);
     return formula == nullptr || supports(type, x.dtype()) ? op(type, {x}) : formula(x);
   });
 }
 
 void addFloatingFunctions(Registry& rules) {
-  addElementary(rules, "sqrt", "Sqrt");
-  addElementary(rules, "exp", "Exp");
-  addElementary(rules, "log", "Log");
-  addElementary(rules, "reciprocal", "Reciprocal");
-  addElementary(rules, "sin", "Sin");
-  addElementary(rules, "tanh", "Tanh");
-  addElementary(rules, "cos", "Cos", math::cos);
+  addElementary(rules, "sqrt", "Sqrt").takes({complex::unary(complexSqrt)});
+  addElementary(rules, "exp", "Exp").takes({complex::unary(complexExp)});
+  addElementary(rules, "log", "Log").takes({complex::unary(complexLog)});
+  addElementary(rules, "reciprocal", "Reciprocal").takes({complex::unary(complexReciprocal)});
+  addElementary(rules, "sin", "Sin").takes({complex::unary(complexSin)});
+  addElementary(rules, "tanh", "Tanh").takes({quantized::inSignedRange()});
+  addElementary(rules, "cos", "Cos", math::cos).takes({complex::unary(complexCos)});
   addElementary(rules, "tan", "Tan", math::tan);
   addElementary(rules, "asin arcsin", "Asin", math::asin);
   addElementary(rules, "acos arccos", "Acos", math::acos);
@@ -116,7 +118,7 @@ void addFloatingFunctions(Registry& rules) {
   addElementary(rules, "atanh arctanh", "Atanh", math::atanh);
 
   const auto add = [&](std::string_view names, Tensor (*function)(Tensor)) {
-    addFloatingUnary(rules, names, function);
+    return addFloatingUnary(rules, names, function);
   };
   add("rsqrt", [](Tensor x) { return op("Reciprocal", {sqrt(x)}); });
   add("exp2 special_exp2", [](Tensor x) { return pow(2, x); });
@@ -129,9 +131,12 @@ void addFloatingFunctions(Registry& rules) {
   add("rad2deg", [](Tensor x) { return x * (180 / pi); });
   add("sinc special_sinc",
       [](Tensor x) { return where(equal(x, 0), 1, math::sin(x * pi) / (x * pi)); });
-  add("angle", [](Tensor x) { return where(isNaN(x), x, cast(x < 0, x.dtype()) * pi); });
-  addPointwise(rules, "sigmoid special_expit",
-               [](Call& call) { return math::sigmoid(floatingSelf(call)); });
+  add("angle", [](Tensor x) {
+    return where(isNaN(x), x, cast(x < 0, x.dtype()) * pi);
+  }).takes({complex::unary(phase)});
+  addPointwise(rules, "sigmoid special_expit", [](Call& call) {
+    return math::sigmoid(floatingSelf(call));
+  }).takes({quantized::inUnitRange()});
   addPointwise(rules, "logit special_logit", logit);
 }
 

@@ -1,7 +1,8 @@
 // Views of all of a tensor's elements: reshapes, permutations and expansions.
 
-#include "symbolic/build/views.h"
+#include "symbolic/ops/shared/views.h"
 
+#include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -110,25 +111,32 @@ Symbolic atLeastRank(int64_t rank) {
 }
 
 void addReshapes(Registry& rules) {
-  addViewAndCopy(rules, "aten::view", view).aliases(Aliasing::Reshaped);
-  rules.add("aten::_unsafe_view", view).aliases(Aliasing::Reshaped);
-  rules.add("aten::view_as", viewAs).aliases(Aliasing::Reshaped).readsTypeOf({"other"});
-  rules.add("aten::reshape", view).aliases(Aliasing::ReshapedOrCopy);
+  const std::vector<FormAdapter> reshaping = {complex::linear(), quantized::onIntegers(),
+                                              jagged::reshaping()};
+  const auto add = [&](const char* name, Symbolic symbolic, Aliasing aliasing) -> Rule& {
+    return rules.add(name, std::move(symbolic)).aliases(aliasing).takes(reshaping);
+  };
+  addViewAndCopy(rules, "aten::view", view, reshaping).aliases(Aliasing::Reshaped);
+  add("aten::_unsafe_view", view, Aliasing::Reshaped);
+  add("aten::view_as", viewAs, Aliasing::Reshaped).readsTypeOf({"other"});
+  add("aten::reshape", view, Aliasing::ReshapedOrCopy);
   rules.add("aten::_reshape_from_tensor", reshapeFromTensor).aliases(Aliasing::ReshapedOrCopy);
-  rules.add("aten::reshape_as", viewAs).aliases(Aliasing::ReshapedOrCopy).readsTypeOf({"other"});
-  rules.add("aten::flatten", flattenAxes).aliases(Aliasing::ReshapedOrCopy);
+  add("aten::reshape_as", viewAs, Aliasing::ReshapedOrCopy).readsTypeOf({"other"});
+  add("aten::flatten", flattenAxes, Aliasing::ReshapedOrCopy);
   rules.add("aten::ravel", [](Call& call) { return flatten(self(call)); })
-      .aliases(Aliasing::ContiguousOrCopy);
-  rules.add("aten::unflatten", unflattenAxis).aliases(Aliasing::Reshaped);
-  addViewAndCopy(rules, "aten::squeeze", squeezeAxes).aliases(Aliasing::Reshaped);
-  addViewAndCopy(rules, "aten::unsqueeze", [](Call& call) {
-    return unsqueeze(self(call), {call.integer("dim")});
-  }).aliases(Aliasing::Reshaped);
+      .aliases(Aliasing::ContiguousOrCopy)
+      .takes({complex::linear(), quantized::onIntegers()});
+  add("aten::unflatten", unflattenAxis, Aliasing::Reshaped);
+  addViewAndCopy(rules, "aten::squeeze", squeezeAxes, reshaping).aliases(Aliasing::Reshaped);
+  const auto unsqueezed = [](Call& call) { return unsqueeze(self(call), {call.integer("dim")}); };
+  addViewAndCopy(rules, "aten::unsqueeze", unsqueezed, reshaping).aliases(Aliasing::Reshaped);
   for (const int64_t rank : {1, 2, 3}) {
     rules.add(message("aten::atleast_", rank, "d"), atLeastRank(rank)).aliases(Aliasing::Reshaped);
   }
   for (const char* name : {"aten::alias_copy", "aten::detach_copy"}) {
-    rules.add(name, self).contiguous();
+    rules.add(name, self)
+        .contiguous()
+        .takes({complex::asItIs(), quantized::asItIs(), jagged::elementwise()});
   }
 }
 
@@ -179,25 +187,30 @@ Ints moved(Call& call, int64_t rank) {
 }
 
 void addPermutations(Registry& rules) {
-  const auto add = [&](const char* name, Order order, bool hasCopy = false) {
+  const auto add = [&](const char* name, Order order, const std::vector<FormAdapter>& adapters,
+                       bool hasCopy = false) {
     const Symbolic forward = [=](Call& call) {
       const Ints axes = order(call, self(call).rank());
       if (axes == allAxes(self(call))) call.aliases(Aliasing::Reshaped);
       return permute(self(call), axes);
     };
-    (hasCopy ? addViewAndCopy(rules, name, forward) : rules.add(name, forward))
+    (hasCopy ? addViewAndCopy(rules, name, forward, adapters)
+             : rules.add(name, forward).takes(adapters))
         .aliases(Aliasing::ReorderedView, [=](Call& call, Tensor updated) {
           return permute(updated, inversePermutation(order(call, updated.rank())));
         });
   };
-  add("aten::permute", [](Call& call, int64_t) { return call.integers("dims"); }, true);
-  add("aten::transpose", givenPairSwapped, true);
-  add("aten::t", reversed, true);
-  add("aten::numpy_T", reversed);
-  add("aten::mT", lastPairSwapped);
-  for (const char* name : {"aten::swapaxes", "aten::swapdims"}) add(name, givenPairSwapped);
-  for (const char* name : {"aten::movedim", "aten::moveaxis"}) add(name, moved);
-  for (const char* name : {"aten::mH", "aten::matrix_H", "aten::adjoint"}) add(name, adjointOrder);
+  const std::vector<FormAdapter> moving = {complex::linear(), quantized::onIntegers(),
+                                           jagged::rearranging()};
+  add("aten::permute", [](Call& call, int64_t) { return call.integers("dims"); }, moving, true);
+  add("aten::transpose", givenPairSwapped, moving, true);
+  add("aten::t", reversed, moving, true);
+  add("aten::numpy_T", reversed, moving);
+  add("aten::mT", lastPairSwapped, moving);
+  for (const char* name : {"aten::swapaxes", "aten::swapdims"}) add(name, givenPairSwapped, moving);
+  for (const char* name : {"aten::movedim", "aten::moveaxis"}) add(name, moved, moving);
+  for (const char* name : {"aten::mH", "aten::matrix_H", "aten::adjoint"})
+    add(name, adjointOrder, {complex::adjoint()});
 }
 
 Tensor expandTo(Call& call) {
@@ -265,10 +278,17 @@ Tensor sumToSize(Call& call) {
 }
 
 void addExpansions(Registry& rules) {
-  addViewAndCopy(rules, "aten::expand", expandTo).aliases(Aliasing::View);
-  rules.add("aten::broadcast_to", expandTo).aliases(Aliasing::View);
-  rules.add("aten::expand_as", expandAs).aliases(Aliasing::View).readsTypeOf({"other"});
-  rules.add("aten::broadcast_tensors", broadcastTensors).aliases(Aliasing::View);
+  const std::vector<FormAdapter> expanding = {complex::linear(), quantized::onIntegers(),
+                                              jagged::expanding()};
+  addViewAndCopy(rules, "aten::expand", expandTo, expanding).aliases(Aliasing::View);
+  rules.add("aten::broadcast_to", expandTo).aliases(Aliasing::View).takes(expanding);
+  rules.add("aten::expand_as", expandAs)
+      .aliases(Aliasing::View)
+      .readsTypeOf({"other"})
+      .takes(expanding);
+  rules.add("aten::broadcast_tensors", broadcastTensors)
+      .aliases(Aliasing::View)
+      .takes({jagged::elementwise()});
   rules.add("aten::meshgrid", meshgrid).aliases(Aliasing::View);
   rules.add("aten::sum_to_size", sumToSize).aliases(Aliasing::Self);
 }

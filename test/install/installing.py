@@ -53,3 +53,5 @@ def assert_consumer_works(build, *options, env=None):
     model, result = save_model(build), build / "model.onnx"
     run(build / "convert", build / "librules.so", model, result, env={})
     assert_converted(model, result, "Sigmoid")
+    run(build / "released", model, result, env={})
+    assert_converted(model, result, "Exp")

@@ -1,4 +1,5 @@
 import io
+import os
 
 import jit2onnx
 import numpy as np
@@ -7,6 +8,8 @@ import onnxruntime
 import pytest
 import torch
 from torch.utils._pytree import tree_leaves
+
+os.environ["JIT2ONNX_CHECK_STAGES"] = "1"
 
 
 class Exported:
@@ -47,6 +50,16 @@ def arrays(value):
 @pytest.fixture(autouse=True)
 def seed():
     torch.manual_seed(0)
+
+
+@pytest.fixture(autouse=True)
+def no_internal_error(monkeypatch):
+    """One is an ExportError too, so a test that expects a refusal would accept it."""
+
+    def fail(_, message):
+        pytest.fail(message)
+
+    monkeypatch.setattr(jit2onnx.InternalError, "__init__", fail)
 
 
 @pytest.fixture

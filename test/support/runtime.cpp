@@ -5,8 +5,8 @@
 #include <onnx/checker.h>
 #include <onnxruntime_cxx_api.h>
 
-#include "symbolic/core/constant_data.h"
-#include "symbolic/core/refusal.h"
+#include "symbolic/ir/constant_data.h"
+#include "symbolic/support/refusal.h"
 
 namespace jit2onnx::test {
 namespace {

@@ -5,15 +5,20 @@
 #include <ATen/ops/randn.h>
 #include <torch/csrc/jit/runtime/graph_executor.h>
 
+#include <cstdlib>
+
 #include "jit2onnx/export.h"
 #include "passes/custom/source_resolver.h"
-#include "symbolic/core/refusal.h"
+#include "symbolic/support/refusal.h"
 #include "test/support/runtime.h"
 
 namespace jit2onnx::test {
 namespace {
 
 using Arguments = std::vector<c10::IValue>;
+
+// Every export of the tests has its graph checked after each stage.
+[[maybe_unused]] const int kChecksStages = setenv("JIT2ONNX_CHECK_STAGES", "1", /*overwrite=*/1);
 
 at::Tensor randomTensor(c10::ScalarType dtype, const std::vector<int64_t>& shape,
                         at::Generator& random) {
@@ -157,6 +162,8 @@ Verdict compare(const std::string& source, const Strings& inputs, const Settings
       if (!differs.empty())
         return {Verdict::Kind::Wrong, message(differs, "\nfor\n", c10::Join("\n", arguments))};
     }
+  } catch (const InternalError&) {
+    throw;
   } catch (const Error& error) {
     return {Verdict::Kind::Refused, error.what()};
   } catch (const std::exception& error) {
@@ -177,8 +184,20 @@ testing::AssertionResult agrees(const std::string& source, const Strings& inputs
 std::string refusal(const std::string& source, const Strings& inputs, const Settings& settings) {
   try {
     exported(source, inputs, settings);
+  } catch (const InternalError&) {
+    throw;
   } catch (const Error& error) {
     return error.what();
+  }
+  return {};
+}
+
+std::vector<Problem> problems(const std::string& source, const Strings& inputs,
+                              const Settings& settings) {
+  try {
+    exported(source, inputs, settings);
+  } catch (const ConversionError& error) {
+    return error.problems();
   }
   return {};
 }

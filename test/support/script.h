@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "jit2onnx/errors.h"
 #include "jit2onnx/options.h"
 
 namespace jit2onnx::test {
@@ -43,6 +44,9 @@ testing::AssertionResult agrees(const std::string& source, const Strings& inputs
 /// The message of the error that the export throws, or "" if it succeeds.
 std::string refusal(const std::string& source, const Strings& inputs,
                     const Settings& settings = {});
+/// Those of the ConversionError that it throws.
+std::vector<Problem> problems(const std::string& source, const Strings& inputs,
+                              const Settings& settings = {});
 Strings warnings(const std::string& source, const Strings& inputs, const Settings& settings = {});
 /// The types of the main graph's nodes, in order.
 Strings operators(const std::string& source, const Strings& inputs, const Settings& settings = {});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -25,13 +26,31 @@ class FileError : public Error {
   using Error::Error;
 };
 
+/// A bug in jit2onnx, and nothing that is wrong with the model. The message asks for a report.
+class InternalError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// One reason why a model cannot be converted, with the first place where it arises.
 struct Problem {
+  /// What a program may test, as `reason` may be reworded. Later releases may add kinds.
+  enum class Kind : uint8_t {
+    Unsupported,  ///< This use of the operator or construct does not convert.
+    NoRule,       ///< Nothing says what the operator means in ONNX.
+    Argument,     ///< Its rule does not cover this overload, or such an argument.
+    Opset,        ///< A later opset would convert it.
+    Target,       ///< The target's runtime lacks what it needs.
+    Misfit,       ///< PyTorch, too, would reject tensors of these shapes or dtypes.
+    Limit,        ///< The export has grown past one of its limits.
+  };
+
   std::string op;  ///< Such as "aten::svd".
   std::string reason;
   int count = 0;  ///< At how many places.
   std::string modulePath;
   std::string source;  ///< "file:line: code", if the model carries it.
+  Kind kind = Kind::Unsupported;
 };
 
 /// No ONNX file could be shown to compute what the model computes.

@@ -22,7 +22,8 @@ enum {
   JIT2ONNX_REFUSED = 1,     /* The model cannot be converted. */
   JIT2ONNX_USAGE_ERROR = 2, /* An argument or option is wrong, or does not fit the model. */
   JIT2ONNX_FILE_ERROR = 3,  /* A file cannot be read or written. */
-  JIT2ONNX_OTHER_ERROR = 4
+  JIT2ONNX_OTHER_ERROR = 4,
+  JIT2ONNX_INTERNAL_ERROR = 5 /* A bug in jit2onnx. Please report it. */
 };
 
 const char* jit2onnx_version(void);
@@ -32,10 +33,9 @@ jit2onnx_exporter* jit2onnx_create(void);
 /* Takes NULL too. */
 void jit2onnx_destroy(jit2onnx_exporter* exporter);
 
-/* Sets an option, by the name and value that the command's flag has:
- *   "input", "output", "custom-opset"    each call adds one
- *   "opset", "method", "target", "weights"
- *   "nan-guards", "state-as-inputs", "pass-through", "external-data"    "true" or "false" */
+/* Sets an option of the export, by the name and value that the command's flag has, such as "opset"
+ * and "17". A flag with no value takes "true" or "false". For a flag that may be repeated, such as
+ * "input", each call adds one. */
 int jit2onnx_set_option(jit2onnx_exporter* exporter, const char* name, const char* value);
 
 /* Loads a shared library with custom operators or their symbolics, for the whole process. */

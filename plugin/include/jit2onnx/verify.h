@@ -1,56 +1,11 @@
 #pragma once
 
-#include <ATen/core/ivalue.h>
-
 #include <filesystem>
-#include <functional>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "jit2onnx/export.h"
+#include "jit2onnx/verification.h"  // IWYU pragma: export
 
 namespace jit2onnx {
-
-struct VerifyOptions {
-  /// Calls to check. Each has a tensor for each input that the specs declare, in the specs' order:
-  /// a 0-d one for a number, and the values and then any offsets for a jagged tensor.
-  std::vector<std::vector<at::Tensor>> inputs = {};
-  /// Arguments that the model accepts, such as those it was traced with. Generated inputs take
-  /// their sizes and ranges after these.
-  std::vector<c10::IValue> example = {};
-  /// The model that the module is a trace of, to find what tracing baked in. It is given a tensor
-  /// for each input spec that is not fixed, and gives its results flattened.
-  std::function<std::vector<at::Tensor>(const std::vector<at::Tensor>&)> original = nullptr;
-  /// An element agrees if it is within `atol + rtol * abs(expected)`. The defaults follow from the
-  /// model's precision and each output's magnitude.
-  std::optional<double> rtol = std::nullopt;
-  std::optional<double> atol = std::nullopt;
-  /// ONNX Runtime's shared library. Default: $JIT2ONNX_ONNXRUNTIME, and then the loader's path.
-  std::filesystem::path runtime = {};
-};
-
-struct Verification {
-  enum class Outcome : uint8_t {
-    Agrees,
-    Differs,       ///< The file does not compute what the module does.
-    BakedIn,       ///< The module is a trace that holds only for some of the declared inputs.
-    Inconclusive,  ///< No values could be compared.
-  };
-  struct Output {
-    std::string name;
-    /// Absolute, and infinite for a wrong shape or a stray NaN. Empty if no value was compared.
-    std::optional<double> largestError;
-    bool agrees = true;
-  };
-
-  Outcome outcome = Outcome::Inconclusive;
-  std::vector<Output> outputs;
-  /// The first node that diverges, or the one that holds a baked-in size, if it was found.
-  std::optional<Problem> culprit;
-  /// All of this, and the sizes that were tried, as lines for the user.
-  std::string report;
-};
 
 /// Runs the module in LibTorch and the file in ONNX Runtime, at several sizes of each free axis.
 /// `exported` is what the file was written with. The module is left as it is.

@@ -2,12 +2,13 @@
 
 from ._custom import Registration, load_library, register_decomposition
 from ._export import export
-from ._library import ExportError, ExportWarning, __version__, cmake_prefix_path
+from ._library import ExportError, ExportWarning, InternalError, __version__, cmake_prefix_path
 from ._verify import Verification, VerificationError, verify
 
 __all__ = [
     "ExportError",
     "ExportWarning",
+    "InternalError",
     "Registration",
     "Verification",
     "VerificationError",

@@ -16,11 +16,13 @@ __version__: str = torch.ops.jit2onnx.version()
 cmake_prefix_path: str = f"{PACKAGE};{_TORCH}"
 """The CMAKE_PREFIX_PATH with which find_package(jit2onnx) finds this package and its PyTorch."""
 
-_ERROR_PREFIX = "jit2onnx: "
-
 
 class ExportError(RuntimeError):
     """The model was not exported. The message says why."""
+
+
+class InternalError(ExportError):
+    """A bug in jit2onnx, and nothing that is wrong with the model. Please report it."""
 
 
 class ExportWarning(UserWarning):
@@ -33,6 +35,7 @@ def export_errors() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        if not str(error).startswith(_ERROR_PREFIX):
-            raise
-        raise ExportError(str(error).removeprefix(_ERROR_PREFIX)) from None
+        for prefix, kind in (("jit2onnx: ", ExportError), ("jit2onnx (bug): ", InternalError)):
+            if str(error).startswith(prefix):
+                raise kind(str(error).removeprefix(prefix)) from None
+        raise

@@ -1,0 +1,171 @@
+// The one place that orders the stages between reading and writing:
+// lower, optimize, legalize, commit.
+
+#include "passes/pipeline/pipeline.h"
+
+#include <c10/core/GradMode.h>
+#include <torch/csrc/jit/passes/inliner.h>
+
+#include <cstdlib>
+
+#include "passes/bridge/examples.h"
+#include "passes/legalize/blocks.h"
+#include "passes/legalize/quantization_fences.h"
+#include "passes/lower/lower.h"
+#include "passes/optimize/batch_norm.h"
+#include "passes/optimize/repeated_weights.h"
+#include "passes/pipeline/targets.h"
+#include "passes/report/problems.h"
+#include "passes/write/commit.h"
+#include "symbolic/emit/builder.h"
+#include "symbolic/ir/checker.h"
+
+namespace jit2onnx {
+namespace {
+
+struct Pass {
+  const char* name;
+  std::function<void(Draft&)> run;
+};
+
+/// In the order in which they run. Each runs once.
+std::vector<Pass> passes() {
+  return {
+      // Optimize: the same results, at less cost.
+      {"folding batch norms", foldBatchNorms},
+      {"unfolding repeated weights", unfoldRepeatedWeights},
+      // Legalize: what ONNX and the target need. No optimization may follow, and undo it.
+      {"fencing integer fusions", fenceUnsafeIntegerFusions},
+      {"checking blocks", refuseIllegalBlocks},
+  };
+}
+
+/// The tests set this variable. Others need not pay for a second check of every node.
+bool checksEachStage() {
+  static const bool kChecks = std::getenv("JIT2ONNX_CHECK_STAGES") != nullptr;
+  return kChecks;
+}
+
+void checkOptions(const Options& options) {
+  if (options.opset < kOldestOpset || options.opset > kNewestOpset) {
+    throw UsageError(message("opset ", options.opset, " is out of range; choose one from ",
+                             kOldestOpset, " to ", kNewestOpset));
+  }
+  for (const auto& [domain, version] : options.customOpsets) {
+    if (domain.empty() || domain == "ai.onnx" || version < 1) {
+      throw UsageError(message(
+          "a custom opset needs a domain other than ONNX's own and a version of at least 1, not '",
+          domain, "' at ", version));
+    }
+  }
+}
+
+/// A model taken through every stage before `commit`.
+class Conversion {
+ public:
+  Conversion(const Source& source, const Options& options)
+      : options_(options),
+        builder_({options.opset, profileOf(options.target), options.nanGuards}),
+        walk_(builtInRules(), options.passThrough) {
+    runStage({"lowering", [&](Draft&) { lowerIntoDraft(source, options, walk_); }});
+    dump("lowered");
+    for (const Pass& pass : passes()) runStage(pass);
+    dump("cleaned");
+  }
+
+  bool succeeded() { return !walk_.findings().isCondemned(); }
+  std::vector<Problem> problems() { return problemsOf(walk_.findings().failures()); }
+
+  /// The lowest opset that lifts all the failures that any opset does, or 0.
+  int neededOpset() {
+    int needed = 0;
+    for (const Value& failure : walk_.findings().failures()) {
+      needed = std::max(needed, failure.as<Failed>()->refusal.neededOpset());
+    }
+    return needed;
+  }
+
+  Lowering commitTo(torch::jit::Graph& graph) {
+    std::vector<HiddenWeight> hidden;
+    for (const auto& [name, value, tensor] : walk_.ivalues().hiddenWeights()) {
+      if (tensor)
+        hidden.push_back({tensor, {name, [value] { return value.cpu(); }, options_.weights}});
+    }
+    Lowering lowering = commit(builder_.graph(), hidden, graph);
+    lowering.warnings = walk_.findings().warnings();
+    lowering.customOpsets = options_.customOpsets;
+    return lowering;
+  }
+
+ private:
+  void runStage(const Pass& stage) {
+    if (!succeeded()) return;
+    Findings& findings = walk_.findings();
+    try {
+      stage.run(builder_.graph());
+      if (succeeded() && checksEachStage()) checkGraph(builder_.graph());
+    } catch (const OverLimit& over) {
+      findings.condemn(findings.unlisted(over.asRefusal()));
+    } catch (const Refusal& refusal) {
+      findings.condemn(findings.unlisted(refusal));
+    } catch (const std::exception& error) {
+      if (!isInternalFault(error)) throw;
+      throw internalError(InternalFault(message(stage.name, ": ", error.what())));
+    }
+  }
+
+  void dump(const char* stage) {
+    if (!options_.dump || !succeeded()) return;
+    const auto copy = std::make_shared<torch::jit::Graph>();
+    commitTo(*copy);
+    options_.dump(stage, copy->toString(false));
+  }
+
+  const Options& options_;
+  Builder builder_;
+  Walk walk_;
+};
+
+/// A node behind a failed one is not checked, so only a whole conversion shows that an opset works.
+std::string opsetAdvice(const Source& source, Options options, int opset) {
+  options.dump = nullptr;
+  while (opset > options.opset) {
+    options.opset = opset;
+    Conversion conversion(source, options);
+    if (conversion.succeeded())
+      return message("The lowest opset that converts this model is ", opset, ".");
+    opset = conversion.neededOpset();
+  }
+  return {};
+}
+
+}  // namespace
+
+Lowering convertGraph(torch::jit::Graph& graph, const torch::jit::Module* module,
+                      const Options& options, const c10::FunctionSchema* schema) {
+  checkOptions(options);
+  if (options.dump) {
+    const std::shared_ptr<torch::jit::Graph> inlined = graph.copy();
+    torch::jit::Inline(*inlined);
+    options.dump("torchscript", inlined->toString());
+  }
+  const c10::NoGradGuard noGrad;
+  const Source source(graph, module, schema);
+  Conversion conversion(source, options);
+  if (conversion.succeeded()) return conversion.commitTo(graph);
+  throw conversionError(conversion.problems(),
+                        opsetAdvice(source, options, conversion.neededOpset()));
+}
+
+ConvertedMethod convertMethod(const torch::jit::Module& module, const std::string& method,
+                              const Options& options) {
+  const torch::jit::Method found = methodOf(module, method);
+  const std::shared_ptr<torch::jit::Graph> graph = found.graph()->copy();
+  return {graph, convertGraph(*graph, &module, options, &found.function().getSchema())};
+}
+
+Lowering lower(torch::jit::Graph& graph, const torch::jit::Module* module, const Options& options) {
+  return convertGraph(graph, module, options, nullptr);
+}
+
+}  // namespace jit2onnx

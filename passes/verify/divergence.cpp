@@ -1,0 +1,127 @@
+#include "passes/verify/divergence.h"
+
+#include <c10/util/ScopeExit.h>
+#include <c10/util/tempfile.h>
+#include <torch/csrc/jit/ir/ir.h>
+
+#include <numeric>
+
+#include "passes/pipeline/pipeline.h"
+#include "passes/verify/replay.h"
+
+namespace jit2onnx::checking {
+namespace {
+
+namespace jit = torch::jit;
+
+/// Results that cannot be outputs are found by halving, which must end in good time.
+constexpr int kMostExports = 100;
+
+class Search {
+ public:
+  Search(const Subject& subject, const Expectation& failed, Replay::Record record,
+         std::filesystem::path scratch)
+      : subject_(subject), failed_(failed), scratch_(std::move(scratch)) {
+    const bool bySequence = subject.parameters.isJagged();
+    for (const Leaves& call : subject.parameters.denseCalls(failed.sample)) {
+      const Replay replay(subject.program, workingCopy(failed.before),
+                          subject.parameters.arguments(call), record);
+      std::vector<Replay::Probe> probes = replay.probes();
+      // The sizes of one sequence are not those of the batch.
+      std::erase_if(probes, [&](const Replay::Probe& probe) {
+        return bySequence && probe.value->type()->kind() != c10::TypeKind::TensorType;
+      });
+      if (!graph_) {
+        graph_ = replay.graph();
+        probes_ = probes;
+      }
+      // Sequences may take different paths, and only the common start can be compared.
+      const auto common =
+          std::ranges::mismatch(probes_, probes, {}, &Replay::Probe::node, &Replay::Probe::node);
+      probes_.erase(common.in1, probes_.end());
+      Leaves& expected = expected_.emplace_back();
+      for (const Replay::Probe& probe : probes) expected.push_back(probe.expected);
+    }
+  }
+
+  std::optional<Problem> run() { return probes_.empty() ? std::nullopt : among(0, probes_.size()); }
+
+ private:
+  std::optional<Problem> among(size_t first, size_t end) {
+    if (++exports_ > kMostExports) return std::nullopt;
+    const bool isOne = end - first == 1;
+    try {
+      return compare(first, end);
+    } catch (const ConversionError&) {
+      if (isOne) return std::nullopt;
+    } catch (const RuntimeFailure& failure) {
+      if (isOne) return blame(first, message("ONNX Runtime fails on it: ", failure.what()));
+    }
+    const size_t middle = std::midpoint(first, end);
+    const std::optional<Problem> early = among(first, middle);
+    return early ? early : among(middle, end);
+  }
+
+  std::optional<Problem> compare(size_t first, size_t end) {
+    write(first, end);
+    const ModelUnderTest model(subject_.runtime, scratch_, factsOf(scratch_), subject_.parameters,
+                               subject_.options, /*optimize=*/false);
+    Expectation expectation = {failed_.sample, {}, failed_.before};
+    for (const Leaves& all : expected_)
+      expectation.results.emplace_back(all.begin() + first, all.begin() + end);
+    const std::vector<Leaves> got = model.run(expectation);
+    if (got.empty()) return std::nullopt;
+    const std::vector<Comparison> comparisons = model.compare(got, expectation);
+    const Comparison* different = firstDifference(comparisons);
+    if (different == nullptr || first + different->leaf >= end) return std::nullopt;
+    return blame(first + different->leaf, different->difference);
+  }
+
+  void write(size_t first, size_t end) const {
+    for (size_t i = first; i < end; ++i) graph_->registerOutput(probes_[i].value);
+    const std::shared_ptr<jit::Graph> graph = graph_->copy();
+    while (!graph_->outputs().empty()) graph_->eraseOutput(graph_->outputs().size() - 1);
+
+    Options options = subject_.exported;
+    options.outputNames.clear();
+    options.outputAxes.clear();
+    options.dump = nullptr;
+    // State that no output of the model shows may well show in a result along the way.
+    options.stateAsInputs = true;
+    const Lowering lowering =
+        convertGraph(*graph, &failed_.before, options, &subject_.method.function().getSchema());
+    save(*graph, lowering, scratch_);
+  }
+
+  Problem blame(size_t probe, const std::string& reason) const {
+    return subject_.program.source().describe(*probes_[probe].node, reason);
+  }
+
+  const Subject& subject_;
+  const Expectation& failed_;
+  std::filesystem::path scratch_;
+  std::shared_ptr<jit::Graph> graph_;
+  std::vector<Replay::Probe> probes_;
+  /// For each sequence, a tensor for each probe.
+  std::vector<Leaves> expected_;
+  int exports_ = 0;
+};
+
+}  // namespace
+
+std::optional<Problem> firstDivergence(const Subject& subject, const Expectation& failed) {
+  const c10::TempDir folder = c10::make_tempdir("jit2onnx-");
+  const std::filesystem::path scratch = std::filesystem::path(folder.name) / "probes.onnx";
+  const auto empty = c10::make_scope_exit([&] {
+    std::error_code ignored;
+    std::filesystem::remove_all(folder.name, ignored);
+  });
+  if (auto found = Search(subject, failed, Replay::Record::InsideBlocks, scratch).run())
+    return found;
+  // Each node is right by itself, so a branch or loop may be wrong as a whole.
+  const auto hasBlocks = [](const jit::Node* node) { return !node->blocks().empty(); };
+  if (std::ranges::none_of(subject.program.source().nodes(), hasBlocks)) return std::nullopt;
+  return Search(subject, failed, Replay::Record::WholeBlocks, scratch).run();
+}
+
+}  // namespace jit2onnx::checking

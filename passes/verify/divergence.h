@@ -1,0 +1,22 @@
+#pragma once
+
+#include "passes/verify/model_under_test.h"
+#include "passes/verify/program.h"
+
+namespace jit2onnx::checking {
+
+/// Everything that one verification is about.
+struct Subject {
+  const torch::jit::Method& method;
+  const Program& program;
+  const Parameters& parameters;
+  const Options& exported;
+  const VerifyOptions& options;
+  const Runtime& runtime;
+};
+
+/// The first node whose result in ONNX Runtime is not LibTorch's. To see that, the nodes that ran
+/// are exported again, with every result as an output.
+std::optional<Problem> firstDivergence(const Subject& subject, const Expectation& failed);
+
+}  // namespace jit2onnx::checking

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <set>
+
+#include "jit2onnx/verification.h"
+#include "passes/verify/comparison.h"
+
+namespace jit2onnx::checking {
+
+/// What a verification has seen so far, and how it is told to the user.
+class Tally {
+ public:
+  Tally(const Parameters& parameters, const ModelFacts& facts, std::string runtimeVersion);
+
+  void addCall(const Sizes& sizes);
+  void addErrors(const std::vector<Comparison>& comparisons);
+  /// It is told by the axes in which `sizes` differs from `start`.
+  void skip(const Sizes& sizes, const Sizes& start, const std::string& raised);
+
+  const std::set<int64_t>& sizesOf(const std::string& axis) { return compared_[axis]; }
+
+  /// `conclusion` closes the report, but for the culprit's place.
+  Verification conclude(Verification::Outcome outcome, const std::string& conclusion,
+                        const std::optional<Problem>& culprit = std::nullopt) const;
+  /// For when no call has differed.
+  Verification concludeWithoutFault() const;
+
+ private:
+  const Parameters& parameters_;
+  const ModelFacts& facts_;
+  std::string runtimeVersion_;
+  int calls_ = 0;
+  std::map<std::string, std::set<int64_t>> compared_;
+  struct Skipped {
+    std::vector<std::string> sizes;
+    std::string raised;
+  };
+  /// One for each cause.
+  std::vector<Skipped> skipped_;
+  std::vector<Verification::Output> outputs_;
+  /// For each output, the most `Comparison::roundingNoise`.
+  std::vector<double> noise_;
+};
+
+/// The operator and the reason, the module path and the source line, each after a line break.
+std::string linesOf(const Problem& problem);
+
+}  // namespace jit2onnx::checking

@@ -1,0 +1,135 @@
+// torch.ops.jit2onnx.*
+
+#include <ATen/ops/empty.h>
+#include <torch/library.h>
+
+#include "jit2onnx/passes.h"
+#include "passes/bridge/examples.h"
+#include "plugin/api/export_module.h"
+#include "plugin/torch_ops/inputs.h"
+#include "plugin/torch_ops/option_arguments.h"
+#include "symbolic/support/refusal.h"
+
+namespace jit2onnx {
+namespace {
+
+using Strings = std::vector<std::string>;
+// A schema cannot give a list of strings a default, other than None.
+using MaybeStrings = std::optional<Strings>;
+
+/// A jagged axis stays one, and still shares its offsets with those that had its name.
+void renameJaggedAxis(std::vector<InputSpec>& inputs, Axis& axis, const std::string& name) {
+  const Axis old = std::exchange(axis, name.starts_with('*') ? name : "*" + name);
+  if (old == Axis("*")) return;
+  for (InputSpec& input : inputs) std::ranges::replace(input.shape, old, Axis(axis));
+}
+
+/// Frees axes of inputs, and names axes of outputs.
+class AxisNamer {
+ public:
+  explicit AxisNamer(ExportOptions& options) : options_(options) {}
+
+  void name(const std::string& owner, int64_t index, const std::string& name) {
+    const auto input = std::ranges::find(options_.inputs, owner, &InputSpec::name);
+    if (input == options_.inputs.end()) {
+      options_.outputAxes[owner][index] = name;
+      return;
+    }
+    const int64_t rank = std::ssize(input->shape);
+    if (index < -rank || index >= rank)
+      throw UsageError(message("input '", owner, "' has no axis ", index));
+    Axis& axis = input->shape[index < 0 ? index + rank : index];
+    if (const auto* size = std::get_if<int64_t>(&axis)) {
+      checkOneSize(name, *size);
+    } else if (std::get<std::string>(axis).starts_with('*')) {
+      renameJaggedAxis(options_.inputs, axis, name);
+      return;
+    }
+    axis = name;
+  }
+
+ private:
+  void checkOneSize(const std::string& name, int64_t size) {
+    const int64_t first = exampleSizes_.emplace(name, size).first->second;
+    if (first == size) return;
+    throw UsageError(message("the axes named '", name, "' have the sizes ", first, " and ", size,
+                             " in the examples; axes of one name have one size, so rename one"));
+  }
+
+  ExportOptions& options_;
+  std::map<std::string, int64_t> exampleSizes_;
+};
+
+/// As in torch.onnx.export, the names that the inputs leave over go to the weights, in order.
+void renameWeights(Lowering& lowering, const torch::jit::Module& module, const Strings& names,
+                   size_t namesInAll) {
+  if (names.empty()) return;
+  std::vector<Weight*> weights;
+  for (const auto& attribute : module.named_attributes()) {
+    const auto weight = std::ranges::find(lowering.weights, attribute.name, &Weight::name);
+    if (weight != lowering.weights.end()) weights.push_back(&*weight);
+  }
+  if (names.size() > weights.size()) {
+    const size_t inputs = namesInAll - names.size();
+    throw UsageError(message(namesInAll, " input names were given, and the model has ", inputs,
+                             inputs == 1 ? " input and " : " inputs and ", weights.size(),
+                             weights.size() == 1 ? " weight" : " weights"));
+  }
+  for (size_t i = 0; i < names.size(); ++i) weights[i]->name = names[i];
+  for (const std::string& name : names) {
+    if (name.empty()) throw UsageError("an input or output has an empty name");
+    const auto uses = std::ranges::count(lowering.weights, name, &Weight::name) +
+                      std::ranges::count(lowering.inputNames, name) +
+                      std::ranges::count(lowering.outputNames, name);
+    if (uses > 1) throw UsageError(message("two inputs or outputs are named '", name, "'"));
+  }
+}
+
+at::Tensor asTensor(const std::string& bytes) {
+  at::Tensor tensor = at::empty({std::ssize(bytes)}, at::kByte);
+  std::ranges::copy(bytes, tensor.mutable_data_ptr<uint8_t>());
+  return tensor;
+}
+
+/// Gives the model's bytes if `path` is empty, and the warnings. With `verbose`, the final graph
+/// follows them as text.
+std::tuple<at::Tensor, Strings> exportOperator(
+    ExportOptions options, const c10::IValue& model, const c10::IValue& inputs,
+    const std::string& path, const Defaults& defaults, const MaybeStrings& inputNames,
+    const MaybeStrings& outputNames, const MaybeStrings& axisOwners,
+    const std::vector<int64_t>& axes, const MaybeStrings& axisNames,
+    const std::optional<c10::Dict<std::string, int64_t>>& customOpsets, bool verbose) {
+  if (!model.isModule()) throw UsageError("the model must be a ScriptModule");
+  const torch::jit::Module module = model.toModule();
+  Strings names = inputNames.value_or(Strings());
+  const size_t namesInAll = names.size();
+  options.inputs = specsOf(methodOf(module, options.method), inputs, defaults, names);
+  options.outputNames = outputNames.value_or(Strings());
+  AxisNamer namer(options);
+  for (size_t i = 0; i < axes.size(); ++i)
+    namer.name(axisOwners.value().at(i), axes[i], axisNames.value().at(i));
+  for (const auto& entry : customOpsets.value_or(c10::Dict<std::string, int64_t>()))
+    options.customOpsets[entry.key()] = clampedToInt(entry.value());
+  std::string lastGraph;
+  if (verbose) options.dump = [&](const auto& /*stage*/, const auto& graph) { lastGraph = graph; };
+
+  ExportResult result =
+      exportModule(module, path.empty() ? Destination() : path, options,
+                   [&](Lowering& lowering) { renameWeights(lowering, module, names, namesInAll); });
+  if (verbose) result.warnings.push_back(lastGraph);
+  return {asTensor(result.bytes), result.warnings};
+}
+
+}  // namespace
+
+TORCH_LIBRARY(jit2onnx, library) {
+  defineWithOptions<exportOperator>(
+      library, "export",
+      "Any module, Any inputs, str path='', *, Dict(str, Any)? defaults=None, "
+      "str[]? input_names=None, str[]? output_names=None, str[]? axis_owners=None, int[] axes=[], "
+      "str[]? axis_names=None, Dict(str, int)? custom_opsets=None, bool verbose=False",
+      "(Tensor, str[])");
+  library.def("version() -> str", [] { return std::string(JIT2ONNX_VERSION); });
+}
+
+}  // namespace jit2onnx

@@ -1,0 +1,132 @@
+// The operators of torch.ops.jit2onnx behind Python's `verify`.
+
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <torch/csrc/jit/api/module.h>
+#include <torch/library.h>
+
+#include "jit2onnx/verify.h"
+#include "passes/bridge/examples.h"
+#include "passes/verify/baked_sizes.h"
+#include "passes/verify/model_facts.h"
+#include "passes/verify/tally.h"
+#include "plugin/torch_ops/inputs.h"
+#include "plugin/torch_ops/option_arguments.h"
+#include "plugin/torch_ops/python_errors.h"
+
+namespace jit2onnx::checking {
+namespace {
+
+using Strings = std::vector<std::string>;
+
+/// Gives the specs, which have the examples' sizes, the names and free axes of the file's inputs.
+void followFile(const ModelFacts& facts, std::vector<InputSpec>& specs) {
+  constexpr std::string_view kValues = ".values";
+  // Jagged inputs that share their offsets have one total length in the file.
+  std::map<Axis, Axis> jaggedAxesByTotal;
+  auto input = facts.inputs.begin();
+  for (InputSpec& spec : specs) {
+    if (spec.kind == InputSpec::Kind::Fixed) continue;
+    const size_t jagged = jaggedAxisOf(spec);
+    const size_t skipped = jagged > 0 ? 1 : 0;
+    if (input == facts.inputs.end() || input->shape.size() + skipped != spec.shape.size() ||
+        (jagged > 0 && !input->name.ends_with(kValues))) {
+      throw UsageError(message("the file has no input like the example '", spelling(spec),
+                               "'; give the arguments that it was exported with"));
+    }
+    spec.name = input->name.substr(0, input->name.size() - (skipped * kValues.size()));
+    for (size_t axis = skipped; axis < spec.shape.size(); ++axis) {
+      const Axis& inFile = input->shape[axis - skipped];
+      spec.shape[axis] = jagged == 0 || axis != jagged
+                             ? inFile
+                             : jaggedAxesByTotal.emplace(inFile, "*" + spec.name).first->second;
+    }
+    ++input;
+    if (jagged > 0 && input != facts.inputs.end() && input->name == spec.name + ".offsets") ++input;
+  }
+}
+
+/// The file does not say which dense inputs have a row for each sequence, but the examples do.
+void shareBatchAxis(const std::vector<InputSpec>& ofExamples, int64_t sequences,
+                    std::vector<InputSpec>& specs) {
+  for (size_t i = 0; sequences > 0 && i < specs.size(); ++i) {
+    if (specs[i].shape.empty() || ofExamples[i].shape[0] != Axis(sequences)) continue;
+    for (InputSpec& spec : specs) {
+      if (jaggedAxisOf(spec) > 0 && (sequences > 1 || specs[i].shape[0].index() == 1))
+        spec.shape[0] = specs[i].shape[0];
+    }
+    return;
+  }
+}
+
+/// Python implements this operator, which is how it can be called without linking to Python.
+Leaves callOriginal(const Leaves& inputs) {
+  torch::jit::Stack stack = {inputs};
+  c10::Dispatcher::singleton().findSchemaOrThrow("jit2onnx::_call_original", "").callBoxed(stack);
+  if (!stack[1].isNone()) throw std::runtime_error(stack[1].toStringRef());
+  return stack[0].toTensorVector();
+}
+
+const char* nameOf(Verification::Outcome outcome) {
+  constexpr std::array kNames = {"agrees", "differs", "baked in", "inconclusive"};
+  return kNames.at(static_cast<size_t>(outcome));
+}
+
+/// Gives the outcome, the report, and each output's name and largest error.
+std::tuple<std::string, std::string, Strings, std::vector<std::optional<double>>> verifyOperator(
+    ExportOptions exported, const c10::IValue& model, const c10::IValue& examples,
+    const std::string& path, const Defaults& defaults, const std::vector<Leaves>& inputs,
+    int64_t sequences, bool hasOriginal, std::optional<double> rtol, std::optional<double> atol,
+    const std::string& runtime) {
+  const torch::jit::Module module = model.toModule();
+  const ModelFacts facts = factsOf(path);
+  Strings noNames;
+  const std::vector<InputSpec> specs =
+      specsOf(methodOf(module, exported.method), examples, defaults, noNames);
+  exported.inputs = specs;
+  followFile(facts, exported.inputs);
+  shareBatchAxis(specs, sequences, exported.inputs);
+  exported.opset = facts.opset;
+  exported.stateAsInputs = std::ranges::any_of(
+      facts.outputNames(), [](const std::string& name) { return name.ends_with(".next"); });
+
+  VerifyOptions options = {inputs, examples.toTupleRef().elements().vec(), nullptr, rtol, atol,
+                           runtime};
+  if (hasOriginal) options.original = callOriginal;
+  const Verification verification = verify(module, path, exported, options);
+  std::vector<std::optional<double>> errors;
+  for (const Verification::Output& output : verification.outputs)
+    errors.push_back(output.largestError);
+  return {nameOf(verification.outcome), verification.report, facts.outputNames(), errors};
+}
+
+Strings inputNames(const std::string& path) try {
+  Strings names;
+  for (const ModelFacts::Input& input : factsOf(path).inputs) names.push_back(input.name);
+  return names;
+} catch (const Error& error) {
+  rethrowForPython(error);
+}
+
+/// The place where two traces of one model first differ, as lines for a report, or "".
+std::string traceDifference(const c10::IValue& trace, const c10::IValue& other) {
+  const InlinedGraph first(trace.toModule().get_method("forward"));
+  const torch::jit::Node* node =
+      firstDifference(first, InlinedGraph(other.toModule().get_method("forward")));
+  if (node == nullptr) return {};
+  return linesOf(first.describe(*node, "a trace on those inputs first differs here"));
+}
+
+}  // namespace
+
+TORCH_LIBRARY_FRAGMENT(jit2onnx, library) {
+  defineWithOptions<verifyOperator>(
+      library, "_verify",
+      "Any module, Any examples, str path, *, Dict(str, Any)? defaults, Tensor[][] inputs, "
+      "int sequences, bool has_original, float? rtol, float? atol, str runtime",
+      "(str, str, str[], float?[])");
+  library.def("_input_names(str path) -> str[]", inputNames);
+  library.def("_call_original(Tensor[] inputs) -> (Tensor[], str?)");
+  library.def("_trace_difference(Any trace, Any other) -> str", traceDifference);
+}
+
+}  // namespace jit2onnx::checking

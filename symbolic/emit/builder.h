@@ -1,0 +1,34 @@
+#pragma once
+
+#include "symbolic/ir/draft.h"
+#include "symbolic/target/target.h"
+
+namespace jit2onnx {
+
+struct BuilderSettings {
+  int opset;
+  const TargetProfile& target;
+  bool nanGuards = false;
+};
+
+/// A draft, and what the nodes that are emitted into it must suit. While it lives it is its
+/// thread's `builder()`.
+class Builder {
+ public:
+  explicit Builder(const BuilderSettings& settings);
+  ~Builder();
+  Builder(const Builder&) = delete;
+  Builder& operator=(const Builder&) = delete;
+
+  const BuilderSettings& settings() const { return settings_; }
+  Draft& graph() { return draft_; }
+
+ private:
+  BuilderSettings settings_;
+  Draft draft_;
+  Builder* outer_;
+};
+
+Builder& builder();
+
+}  // namespace jit2onnx

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+
+namespace jit2onnx {
+
+/// The ways in which a runtime is known to fail on valid ONNX. Code that works around one asks
+/// `hasFault` for it by name, and writes the plain form otherwise.
+///
+/// What the specification leaves open, such as NaN in ReduceMax, is no fault of a runtime: no rule
+/// relies on that for any target.
+enum class Fault : uint8_t {
+  // Integers.
+  /// Max, Min, ReduceMax and ReduceMin compare the low halves of int64 values as signed numbers
+  /// where the high halves are equal, and so put 2 ** 31 below 0.
+  Int64ExtremesByHalves,
+  /// Sign is wrong for some int64 values.
+  Int64Sign,
+  /// Mod with `fmod` works in floating point, which loses the low bits of an int64.
+  IntegerFmodInFloats,
+  /// `y * (1 / x)` is rewritten to `y / x`, even for integers.
+  IntegerReciprocalRewritten,
+  /// MaxPool starts an integer maximum from a value that integers reach.
+  IntegerMaxPoolStart,
+
+  // Floats.
+  /// Where keeps the sign of a zero only in its second branch.
+  WhereLosesSignOfZero,
+  /// Erf turns NaN into 1.
+  ErfLosesNaN,
+  /// LogSoftmax takes the logarithm of a float64 sum in float32.
+  Float64LogSoftmaxInFloat32,
+  /// Unless its length is a power of two, DFT is slow, and in float32 it is off by up to a
+  /// thousandth of the peak.
+  DftNeedsPowerOfTwo,
+  /// GridSample divides by zero when it reflects about the centres of an axis of one pixel.
+  GridSampleReflectsOnePixel,
+  /// GridSample weights the pixels before it clamps them, and loses the weights far outside.
+  GridSampleClampsLate,
+  /// A linear Resize of three axes takes the batch and the channels for two more to interpolate.
+  ResizeOfThreeAxes,
+  /// ScatterND races on repeated positions when it accumulates.
+  ScatterNDRaces,
+  /// ScatterElements cannot combine float16 or bfloat16.
+  ScatterCannotCombineHalves,
+  /// SplitToSequence does not run float16 through the float32 kernel, as other operators do.
+  SplitToSequenceLacksFloat16,
+
+  // Empty tensors.
+  /// Arithmetic with an empty constant is taken for a no-op and dropped, which changes the shape.
+  EmptyOperandDropped,
+  /// MatMul mishandles an empty operand beside a vector, beside a batch that broadcasts, and when
+  /// the inner size is 0. So does Gemm, the last.
+  EmptyMatMul,
+  /// TopK divides by the number of rows before its axis, and dies if there are none.
+  EmptyTopK,
+  /// LayerNormalization fails, and InstanceNormalization crashes, with nothing to normalize over.
+  EmptyNormalization,
+  /// Multinomial fails on an empty batch.
+  EmptyMultinomial,
+  /// Convolution and attention fail or crash on a sequence of no elements.
+  EmptySequenceInLayers,
+
+  // Rewrites of the graph as it is loaded.
+  /// A MatMul is fused with a neighbouring Transpose or scale, in ways that do not suit float64.
+  Float64MatMulFused,
+  /// `x * Sigmoid(x)` is fused into an operator that then cannot run on float64.
+  Float64SigmoidFused,
+  /// A norm that squares with Pow is fused, and then has the default epsilon unless its own is a
+  /// float32 constant.
+  NormFusionLosesEpsilon,
+  /// A Pad is merged into the pool after it, although a pool's own padding does not count as zeros.
+  PadMergedIntoPool,
+  /// A computed size in a Reshape is replaced by -1, which hides a wrong number of elements.
+  ReshapeSizeInferred,
+
+  // Quantization.
+  /// What lies around DequantizeLinear and QuantizeLinear is rewritten into integer kernels, even
+  /// where those compute something else or cannot run.
+  UnsafeIntegerFusions,
+  /// On x86 processors without VNNI, products of uint8 and int8 saturate at 16 bits.
+  Int8ProductsSaturate,
+};
+
+}  // namespace jit2onnx

@@ -1,0 +1,57 @@
+#include "symbolic/target/target.h"
+
+#include <array>
+
+#include "symbolic/ir/onnx_operators.h"
+#include "symbolic/support/refusal.h"
+
+namespace jit2onnx {
+namespace {
+
+// In the order in which they are tried.
+constexpr std::array kWiderDtypes = {DType::Bool,    DType::Int32, DType::Int64, DType::Float32,
+                                     DType::Float64, DType::UInt8, DType::Int8,  DType::Int16,
+                                     DType::UInt32,  DType::UInt64};
+
+}  // namespace
+
+const OnnxSchema::Parameter& dataParameter(std::string_view type, const OnnxSchema& schema) {
+  return schema.input(type == "Where" ? 1 : 0);
+}
+
+void TargetProfile::requireOperator(std::string_view type, int opset) const {
+  const int* first = missingFrom.find(type);
+  if (first == nullptr || opset < *first) return;
+  refuseAs(RefusalKind::Target, title, " has no ", type, " from opset ", *first,
+           " on; choose a lower opset, or the target 'onnx'");
+}
+
+std::optional<DType> TargetProfile::dtypeToRunIn(std::string_view type, const OnnxSchema& schema,
+                                                 const OnnxSchema::Parameter& parameter,
+                                                 DType dtype, int opset) const {
+  const Kernels* listed = kernels.find(type);
+  const bool isLimited =
+      listed != nullptr && (parameter.typeVariable == dataParameter(type, schema).typeVariable ||
+                            type == "Pow" || dtype == DType::BFloat16);
+  const auto accepts = [&](DType candidate) {
+    if (!parameter.dtypes.contains(candidate)) return false;
+    if (!isLimited) return true;
+    const bool isLate = listed->later != 0 && opset >= listed->later;
+    return (isLate ? listed->laterDtypes : listed->dtypes)
+        .contains(widensFloat16 && candidate == DType::Float16 ? DType::Float32 : candidate);
+  };
+  if (accepts(dtype)) return dtype;
+  for (const DType wider : kWiderDtypes) {
+    // Integers must stay integers, so that the cast back wraps as PyTorch does.
+    const bool sameArithmetic = !doesArithmetic(type) || isFloating(wider) == isFloating(dtype);
+    if (accepts(wider) && represents(wider, dtype) && sameArithmetic) return wider;
+  }
+  return std::nullopt;
+}
+
+const TargetProfile& specificationTarget() {
+  static const TargetProfile kTarget = {"ONNX"};
+  return kTarget;
+}
+
+}  // namespace jit2onnx
