@@ -26,7 +26,7 @@ inline int64_t saturatingSum(int64_t a, int64_t b) {
 inline int64_t saturatingProduct(int64_t a, int64_t b) {
   if (a == 0 || b == 0) return 0;
   const auto magnitude = [](int64_t x) { return x < 0 ? 0 - static_cast<uint64_t>(x) : x; };
-  const bool hasNoBound = magnitude(a) >= kMaxInt || magnitude(b) >= kMaxInt;
+  const bool hasNoBound = a == kMinInt || a == kMaxInt || b == kMinInt || b == kMaxInt;
   if (!hasNoBound && magnitude(a) <= kMaxInt / magnitude(b)) return a * b;
   return (a < 0) == (b < 0) ? kMaxInt : kMinInt;
 }

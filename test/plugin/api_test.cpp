@@ -8,7 +8,7 @@
 
 #include "jit2onnx/export.h"
 #include "jit2onnx/passes.h"
-#include "passes/lower/lower.h"
+#include "jit2onnx/symbolic.h"
 #include "test/plugin/c_api_checks.h"
 #include "test/support/runtime.h"
 
@@ -108,14 +108,13 @@ TEST(Pipeline, LeavesTheGraphAsItWasOnFailure) {
 }
 
 TEST(Dispatcher, RefusesAnArgumentThatTheRuleDidNotRead) {
-  Registry forgetful;
-  forgetful.add("aten::add", [](Call& call) {
+  const Registration forgetful = registerSymbolic("aten::add", [](Call& call) {
     call.ignore({"other"});
     return call.tensor("self");
   });
   const auto lowerWith = [&](const char* source) {
     const torch::jit::Module module = scripted(source, {"x:float32[n,4]"});
-    lower(*module.get_method("forward").graph()->copy(), &module, withInput(), nullptr, forgetful);
+    lower(*module.get_method("forward").graph()->copy(), &module, withInput());
   };
   EXPECT_NO_THROW(lowerWith("torch.add(x, x, alpha=1)"));
   EXPECT_THAT([&] { lowerWith("torch.add(x, x, alpha=2)"); },

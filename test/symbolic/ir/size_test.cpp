@@ -6,6 +6,7 @@
 #include <random>
 
 #include "symbolic/ir/draft.h"
+#include "symbolic/support/message.h"
 
 namespace jit2onnx::test {
 namespace {
@@ -53,6 +54,7 @@ Size applied(char operation, Size a, Size b) {
 struct Sample {
   Size size;
   std::array<int64_t, kRuns> values;
+  std::string text;
 };
 
 class Expressions {
@@ -75,6 +77,7 @@ class Expressions {
       result.values[run] = *value;
     }
     result.size = applied(operation, a.size, b.size);
+    result.text = message("(", a.text, " ", operation, " ", b.text, ")");
     return all.emplace_back(result);
   }
 
@@ -106,13 +109,15 @@ class Expressions {
   int64_t number() { return kNumbers[random_() % kNumbers.size()]; }
 
   void addLeaf(Size size, const std::function<int64_t()>& draw) {
-    std::ranges::generate(all.emplace_back(Sample{size, {}}).values, draw);
+    std::ranges::generate(
+        all.emplace_back(Sample{size, {}, std::string(1, "nmv"[all.size()])}).values, draw);
   }
 
   Sample operand() {
     if (random_() % 3 != 0) return all[random_() % all.size()];
     Sample fixed = {number(), {}};
     fixed.values.fill(fixed.size.value());
+    fixed.text = message(fixed.size);
     return fixed;
   }
 
@@ -131,10 +136,8 @@ TEST(Size, SimplifiesAndProvesOnlyWhatHoldsWhenIntegersWrap) {
       const Interval bounds = boundsOf(made->size);
       for (size_t run = 0; run < kRuns; ++run) {
         const int64_t value = made->values[run];
-        ASSERT_EQ(expressions.evaluate(made->size, run), value)
-            << "seed " << seed << ", step " << step;
-        ASSERT_TRUE(bounds.low <= value && value <= bounds.high)
-            << "seed " << seed << ", step " << step;
+        ASSERT_EQ(expressions.evaluate(made->size, run), value) << made->text;
+        ASSERT_TRUE(bounds.low <= value && value <= bounds.high) << made->text;
       }
       for (const Sample& other : expressions.all) {
         const auto holds = [&](auto relation) {
@@ -142,11 +145,11 @@ TEST(Size, SimplifiesAndProvesOnlyWhatHoldsWhenIntegersWrap) {
         };
         proofs += provablyAtMost(made->size, other.size) ? 1 : 0;
         ASSERT_TRUE(!provablyAtMost(made->size, other.size) || holds(std::less_equal()))
-            << "seed " << seed;
+            << made->text << " and " << other.text;
         ASSERT_TRUE(!provablyAtMost(other.size, made->size) || holds(std::greater_equal()))
-            << "seed " << seed;
+            << made->text << " and " << other.text;
         ASSERT_TRUE(!provablyDiffer(made->size, other.size) || holds(std::not_equal_to()))
-            << "seed " << seed;
+            << made->text << " and " << other.text;
       }
     }
   }
