@@ -5,6 +5,7 @@
 #include <torch/csrc/jit/ir/ir.h>
 
 #include "passes/custom/composite.h"
+#include "passes/custom/onnx_node.h"
 #include "passes/lower/walk.h"
 #include "symbolic/ir/graph.h"
 
@@ -46,10 +47,28 @@ Value copied(const Value& value, Memory& memory) {
   return memory.newBox(list(std::move(items)));
 }
 
+Values onnxResults(const jit::Node& node, const Values& inputs, Memory& memory) {
+  Values snapshots;
+  for (const Value& input : inputs) {
+    snapshots.push_back(memory.snapshot(input));
+    if (isFailed(snapshots.back())) throw FailedInput(snapshots.back());
+  }
+  Values results = emitOnnxNode(node, snapshots);
+  for (Value& result : results) {
+    if (const auto* sequence = result.as<Sequence>()) {
+      result = memory.newRunTimeList(*sequence, {});
+    } else if (result.as<Tensor>() != nullptr) {
+      result = memory.newTensor(result.tensor(), Layout::Contiguous);
+    }
+  }
+  return results;
+}
+
 }  // namespace
 
 Values Walk::callOperator(jit::Node& node, const Values& inputs) {
   const jit::Operator* op = node.maybeOperator();
+  if (op == nullptr && isOnnxNode(node)) return onnxResults(node, inputs, memory_);
   if (op == nullptr) return dispatcher_.dispatch(node, inputs);
   const c10::FunctionSchema& schema = op->schema();
   const auto& [decomposition, composite] = custom_.treatmentOf(schema);

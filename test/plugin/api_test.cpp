@@ -91,6 +91,38 @@ TEST(Pipeline, LowersAGraphThatHasNoModule) {
   EXPECT_THAT(operatorsOf(serialize(graph, lowering)), ElementsAre("Neg"));
 }
 
+TEST(Pipeline, TakesOnnxNodesThatAnEarlierPassMade) {
+  torch::jit::Graph graph;
+  torch::jit::parseIR(R"(graph(%x : Tensor):
+    %top : float = prim::Constant[value=0.25]()
+    %y : Tensor = aten::neg(%x)
+    %z : Tensor = onnx::LeakyRelu[alpha=0.5](%y)
+    %written : Tensor = aten::neg_(%y)
+    %low : Tensor = onnx::Min(%y, %top)
+    %rows : Tensor, %places : Tensor = onnx::Split[axis=1, num_outputs=2](%low)
+    return (%z, %rows))",
+                      &graph);
+  const Lowering lowering = lower(graph, nullptr, withInput());
+  const at::Tensor x = at::randn({3, 4});
+  EXPECT_EQ(difference(Session(serialize(graph, lowering)).run({x}),
+                       {x.neg().maximum(x.mul(-0.5)), x.clamp_max(0.25).narrow(1, 0, 2)}),
+            "");
+}
+
+TEST(Pipeline, TakesNodesOfACustomDomainIfTheyHaveTypes) {
+  const auto lowered = [](const std::string& type) {
+    torch::jit::Graph graph;
+    torch::jit::parseIR("graph(%x : Tensor):\n  %y : " + type +
+                            " = acme::Blur[radius=2](%x)\n  %z : Tensor = aten::neg(%y)\n"
+                            "  return (%z)",
+                        &graph);
+    const Lowering lowering = lower(graph, nullptr, withInput());
+    return operatorsOf(serialize(graph, lowering));
+  };
+  EXPECT_THAT(lowered("Float(*, 4)"), ElementsAre("Blur", "Neg"));
+  EXPECT_THAT([&] { lowered("Tensor"); }, ThrowsMessage<ConversionError>(HasSubstr("setType")));
+}
+
 TEST(Pipeline, LeavesTheGraphAsItWasOnFailure) {
   const torch::jit::Module module = scripted("torch.geqrf(x.relu())[0]", {"x:float32[n,4]"});
   const auto graph = module.get_method("forward").graph()->copy();
