@@ -35,7 +35,7 @@ Axis parseAxis(const std::string& text, const std::string& axis) {
     return "*" + name;
   }
   if (std::regex_match(axis, std::regex(R"(\d{1,15})"))) return std::stoll(axis);
-  if (!std::regex_match(axis, std::regex(R"([^-+.?\d\s][^\s]*)"))) {
+  if (!std::regex_match(axis, std::regex(R"([^-+.?\d\s](\S| \+ )*)"))) {
     reject(text, "'" + axis + "' is neither a size, such as 128, nor a name, such as batch");
   }
   return axis;

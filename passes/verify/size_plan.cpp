@@ -2,6 +2,9 @@
 
 #include <torch/csrc/jit/api/module.h>
 
+#include <charconv>
+#include <ranges>
+
 namespace jit2onnx::checking {
 namespace {
 
@@ -12,7 +15,43 @@ bool isBatch(const Parameters& parameters, const std::string& axis) {
   });
 }
 
+/// Empty unless the axis is named as a sum.
+std::vector<Axis> termsOf(const Parameters& parameters, const std::string& axis) {
+  std::vector<Axis> terms;
+  if (axis.find('+') == std::string::npos) return terms;
+  for (const auto part : std::views::split(axis, '+')) {
+    std::string word(part.begin(), part.end());
+    word.erase(word.find_last_not_of(' ') + 1).erase(0, word.find_first_not_of(' '));
+    int32_t number = 0;
+    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number);
+    if (error == std::errc() && end == word.data() + word.size()) {
+      terms.emplace_back(number);
+    } else if (std::ranges::count(parameters.freeAxes(), word) > 0) {
+      terms.emplace_back(word);
+    } else {
+      return {};
+    }
+  }
+  return terms;
+}
+
 }  // namespace
+
+bool isSum(const Parameters& parameters, const std::string& axis) {
+  return !termsOf(parameters, axis).empty();
+}
+
+Sizes withSums(const Parameters& parameters, Sizes sizes) {
+  for (auto& [axis, size] : sizes) {
+    const std::vector<Axis> terms = termsOf(parameters, axis);
+    if (!terms.empty()) size = 0;
+    for (const Axis& term : terms) {
+      const auto* name = std::get_if<std::string>(&term);
+      size += name == nullptr ? std::get<int64_t>(term) : sizes.at(*name);
+    }
+  }
+  return sizes;
+}
 
 std::vector<Sizes> startingSizes(const Parameters& parameters, const Sizes& ofExample) {
   std::vector<Sizes> plans;
@@ -34,6 +73,7 @@ std::vector<Sizes> startingSizes(const Parameters& parameters, const Sizes& ofEx
   for (const Sizes& known : {ofExample, Sizes()}) {
     for (Sizes sizes : plans) {
       for (const auto& [axis, size] : known) sizes[axis] = size;
+      sizes = withSums(parameters, sizes);
       if (std::ranges::count(ordered, sizes) == 0 &&
           (ordered.empty() || isAffordable(parameters, sizes))) {
         ordered.push_back(sizes);

@@ -108,7 +108,8 @@ class Verifier {
              firstFailure);
   }
 
-  void tryAt(const Sizes& sizes, const Sizes& start) {
+  void tryAt(const Sizes& wanted, const Sizes& start) {
+    const Sizes sizes = withSums(subject_.parameters, wanted);
     const auto isEmpty = [](const auto& axis) { return axis.second < 1; };
     if (std::ranges::any_of(sizes, isEmpty) || !isAffordable(subject_.parameters, sizes) ||
         !tried_.insert(sizes).second) {
@@ -143,7 +144,8 @@ class Verifier {
     }
   }
 
-  void varyEach(const Axes& axes, const Sizes& start) {
+  void varyEach(Axes axes, const Sizes& start) {
+    std::erase_if(axes, [&](const std::string& axis) { return isSum(subject_.parameters, axis); });
     for (const std::string& axis : axes) vary(axis, {}, start);
     // Axes with different names may have to be equal all the same. Those that could not change
     // alone are the likeliest to.

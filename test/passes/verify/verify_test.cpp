@@ -62,6 +62,16 @@ TEST(Verify, TriesSeveralSizesOfEachAxisAndGivesEachOutputsError) {
   EXPECT_LT(result.outputs[0].largestError.value(), 1e-5);
 }
 
+TEST(Verify, KeepsAnAxisThatIsASumAtTheSumOfItsTerms) {
+  const Verification result = Exported("torch.cat([x, y, x[:1]]) * z",
+                                       {"x:float32[p]", "y:float32[s]", "z:float32[p + s + 1]"})
+                                  .verified();
+  ASSERT_TRUE(is(Agrees, result));
+  EXPECT_THAT(result.report,
+              AllOf(HasSubstr("p at 1, 3, 4, 6\n  s at 1, 5, 6, 10"),
+                    HasSubstr("p + s + 1 at 5, 7, 9, 10, 12, 14"), Not(HasSubstr("skipped"))));
+}
+
 TEST(Verify, TakesContainersNumbersAndFixedArguments) {
   constexpr auto kSource = R"(
 def forward(self, pair: Tuple[Tensor, List[Tensor]], named: Dict[str, Tensor], k: int, t: float,
