@@ -14,6 +14,8 @@ set(sources ${PROJECT_SOURCE_DIR}/plugin/python)
 file(GLOB_RECURSE python_files CONFIGURE_DEPENDS RELATIVE ${sources}
   ${sources}/*.py ${sources}/*.typed)
 foreach(file ${python_files})
+  cmake_path(GET file PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${python}/${folder})
   file(CREATE_LINK ${sources}/${file} ${python}/${file} SYMBOLIC)
 endforeach()
 file(CREATE_LINK ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} ${python}/jit2onnx/lib SYMBOLIC)

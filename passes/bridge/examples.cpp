@@ -87,24 +87,18 @@ void describe(const c10::IValue& value, c10::TypePtr type, const Path& path,
   }
 }
 
-/// A trace that was never saved may call several of its parameters `input`.
-std::vector<std::string> distinctNames(c10::ArrayRef<c10::Argument> parameters) {
-  std::set<std::string> taken;
-  for (const c10::Argument& parameter : parameters) taken.insert(parameter.name());
+}  // namespace
+
+std::vector<std::string> distinctNames(std::vector<std::string> names) {
+  std::set<std::string> taken(names.begin(), names.end());
   std::set<std::string> seen;
-  std::vector<std::string> names;
-  for (const c10::Argument& parameter : parameters) {
-    std::string name = parameter.name();
-    if (!seen.insert(name).second) {
-      for (int count = 1; !taken.insert(name).second; ++count)
-        name = message(parameter.name(), "_", count);
-    }
-    names.push_back(name);
+  for (std::string& name : names) {
+    if (seen.insert(name).second) continue;
+    const std::string base = name;
+    for (int count = 1; !taken.insert(name).second; ++count) name = message(base, "_", count);
   }
   return names;
 }
-
-}  // namespace
 
 torch::jit::Method methodOf(const torch::jit::Module& module, const std::string& name) {
   if (const auto method = module.find_method(name)) return *method;
@@ -123,7 +117,9 @@ std::vector<InputSpec> specsLike(const torch::jit::Method& method,
                              "' takes ", parameters.size()));
   }
   std::vector<InputSpec> specs;
-  const std::vector<std::string> distinct = distinctNames(parameters);
+  std::vector<std::string> declared;
+  for (const c10::Argument& parameter : parameters) declared.push_back(parameter.name());
+  const std::vector<std::string> distinct = distinctNames(std::move(declared));
   for (size_t i = 0; i < examples.size(); ++i)
     describe(examples[i], parameters[i].type(), {distinct[i]}, specs);
   size_t used = 0;

@@ -9,6 +9,9 @@ namespace jit2onnx {
 /// Throws UsageError, listing the module's methods, if it has none of that name.
 torch::jit::Method methodOf(const torch::jit::Module& module, const std::string& name);
 
+/// Numbers the repeats. A trace that was never saved may call several of its parameters `input`.
+std::vector<std::string> distinctNames(std::vector<std::string> names);
+
 /// Specs with the dtypes and sizes of example arguments. Numbers become run-time inputs, and
 /// strings and None are fixed. `names` are for the first few ONNX inputs.
 /// A list may be given as a tuple, and a dict as a tuple of pairs.

@@ -136,6 +136,7 @@ Registration registerDecomposition(const std::string& name, const jit::Module& m
 }
 
 std::string describe(const Registered& registered) {
+  if (registered.origin.file.empty()) return "a symbolic written in Python";
   return message(
       std::holds_alternative<Rule>(registered.how) ? "the symbolic" : "the decomposition",
       " registered at ", registered.origin.file, ":", registered.origin.line);

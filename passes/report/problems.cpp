@@ -15,8 +15,10 @@ struct SourceLine {
   std::string line;
   std::string code;
 
-  bool isInPyTorch() const {
-    static const std::regex kPackage(R"((^|/)torch/(nn|_|functional|jit|ao|testing))");
+  /// Whether it is PyTorch's, or that of the Python package which traced the model.
+  bool isInLibrary() const {
+    static const std::regex kPackage(
+        R"((^|/)(torch/(nn|_|functional|jit|ao|testing|autograd)|jit2onnx/_))");
     return file.empty() || std::regex_search(file, kPackage);
   }
 };
@@ -27,6 +29,8 @@ void addTracedLines(const std::string& stack, std::vector<SourceLine>& lines) {
   std::istringstream text(stack);
   std::smatch parts;
   for (std::string line; std::getline(text, line);) {
+    // What lies beyond called the export, and not the model.
+    if (line.find("jit2onnx/_eager/flat_call.py(") != std::string::npos && !lines.empty()) break;
     if (line.size() < 1000 && std::regex_match(line, parts, kFrame))
       lines.push_back({parts[1], parts[2], ""});
   }
@@ -59,7 +63,7 @@ std::string sourceOf(Site site) {
     }
   }
   if (lines.empty()) return {};
-  const auto own = std::ranges::find_if_not(lines, &SourceLine::isInPyTorch);
+  const auto own = std::ranges::find_if_not(lines, &SourceLine::isInLibrary);
   const SourceLine& line = own == lines.end() ? lines[0] : *own;
   return message(line.file, ":", line.line, line.code.empty() ? "" : ": ", line.code);
 }

@@ -94,35 +94,7 @@ bool follows(const jit::Node& node, int64_t size, const Replay& replay) {
   return result.isTensor() && std::ranges::count(result.toTensor().sizes(), size) > 0;
 }
 
-bool sameConstant(const jit::Value* a, const jit::Value* b) {
-  const std::optional<c10::IValue> x = jit::toIValue(a);
-  const std::optional<c10::IValue> y = jit::toIValue(b);
-  if (!x || !y) return !x && !y && constantsIn(*a) == constantsIn(*b);
-  if (!x->isTensor() || !y->isTensor()) return message(*x) == message(*y);
-  const at::Tensor& first = x->toTensor();
-  const at::Tensor& second = y->toTensor();
-  return first.sizes() == second.sizes() && first.scalar_type() == second.scalar_type() &&
-         (first.is_floating_point() ? first.allclose(second, 0, 0, /*equal_nan=*/true)
-                                    : first.equal(second));
-}
-
-std::vector<jit::Node*> operatorsOf(const InlinedGraph& graph) {
-  std::vector<jit::Node*> nodes = graph.nodes();
-  std::erase_if(nodes, [](const jit::Node* node) { return node->kind().is_prim(); });
-  return nodes;
-}
-
 }  // namespace
-
-const jit::Node* firstDifference(const InlinedGraph& trace, const InlinedGraph& other) {
-  const std::vector<jit::Node*> nodes = operatorsOf(trace);
-  const std::vector<jit::Node*> others = operatorsOf(other);
-  const auto found =
-      std::ranges::mismatch(nodes, others, [](const jit::Node* a, const jit::Node* b) {
-        return a->kind() == b->kind() && std::ranges::equal(a->inputs(), b->inputs(), sameConstant);
-      });
-  return found.in1 == nodes.end() ? nullptr : *found.in1;
-}
 
 const jit::Node* nodeBakingIn(const RejectedSize& size, const Replay& replay,
                               const InlinedGraph& source) {

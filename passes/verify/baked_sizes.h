@@ -20,8 +20,4 @@ struct RejectedSize {
 const torch::jit::Node* nodeBakingIn(const RejectedSize& size, const Replay& replay,
                                      const InlinedGraph& source);
 
-/// The first node at which one trace of a model differs from another, in its operator or in a
-/// constant. Null if they are the same.
-const torch::jit::Node* firstDifference(const InlinedGraph& trace, const InlinedGraph& other);
-
 }  // namespace jit2onnx::checking

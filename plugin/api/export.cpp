@@ -6,12 +6,11 @@
 namespace jit2onnx {
 
 ExportResult exportModule(const torch::jit::Module& module, const Destination& destination,
-                          const ExportOptions& options,
-                          const std::function<void(Lowering&)>& edit) {
+                          const ExportOptions& options, const Renaming& rename) {
   if (!destination && options.externalData)
     throw UsageError("external data needs a path to write to");
   auto [graph, lowering] = convertMethod(module, options.method, options);
-  if (edit) edit(lowering);
+  if (rename) rename(*graph, lowering);
   if (!destination) return {serialize(*graph, lowering), lowering.warnings};
   save(*graph, lowering, *destination, options);
   return {{}, lowering.warnings};

@@ -6,6 +6,7 @@
 #include "jit2onnx/passes.h"
 #include "passes/bridge/examples.h"
 #include "plugin/api/export_module.h"
+#include "plugin/torch_ops/dynamic_axes.h"
 #include "plugin/torch_ops/inputs.h"
 #include "plugin/torch_ops/option_arguments.h"
 #include "symbolic/support/refusal.h"
@@ -16,49 +17,6 @@ namespace {
 using Strings = std::vector<std::string>;
 // A schema cannot give a list of strings a default, other than None.
 using MaybeStrings = std::optional<Strings>;
-
-/// A jagged axis stays one, and still shares its offsets with those that had its name.
-void renameJaggedAxis(std::vector<InputSpec>& inputs, Axis& axis, const std::string& name) {
-  const Axis old = std::exchange(axis, name.starts_with('*') ? name : "*" + name);
-  if (old == Axis("*")) return;
-  for (InputSpec& input : inputs) std::ranges::replace(input.shape, old, Axis(axis));
-}
-
-/// Frees axes of inputs, and names axes of outputs.
-class AxisNamer {
- public:
-  explicit AxisNamer(ExportOptions& options) : options_(options) {}
-
-  void name(const std::string& owner, int64_t index, const std::string& name) {
-    const auto input = std::ranges::find(options_.inputs, owner, &InputSpec::name);
-    if (input == options_.inputs.end()) {
-      options_.outputAxes[owner][index] = name;
-      return;
-    }
-    const int64_t rank = std::ssize(input->shape);
-    if (index < -rank || index >= rank)
-      throw UsageError(message("input '", owner, "' has no axis ", index));
-    Axis& axis = input->shape[index < 0 ? index + rank : index];
-    if (const auto* size = std::get_if<int64_t>(&axis)) {
-      checkOneSize(name, *size);
-    } else if (std::get<std::string>(axis).starts_with('*')) {
-      renameJaggedAxis(options_.inputs, axis, name);
-      return;
-    }
-    axis = name;
-  }
-
- private:
-  void checkOneSize(const std::string& name, int64_t size) {
-    const int64_t first = exampleSizes_.emplace(name, size).first->second;
-    if (first == size) return;
-    throw UsageError(message("the axes named '", name, "' have the sizes ", first, " and ", size,
-                             " in the examples; axes of one name have one size, so rename one"));
-  }
-
-  ExportOptions& options_;
-  std::map<std::string, int64_t> exampleSizes_;
-};
 
 /// As in torch.onnx.export, the names that the inputs leave over go to the weights, in order.
 void renameWeights(Lowering& lowering, const torch::jit::Module& module, const Strings& names,
@@ -105,17 +63,20 @@ std::tuple<at::Tensor, Strings> exportOperator(
   const size_t namesInAll = names.size();
   options.inputs = specsOf(methodOf(module, options.method), inputs, defaults, names);
   options.outputNames = outputNames.value_or(Strings());
-  AxisNamer namer(options);
+  DynamicAxes dynamicAxes;
   for (size_t i = 0; i < axes.size(); ++i)
-    namer.name(axisOwners.value().at(i), axes[i], axisNames.value().at(i));
+    dynamicAxes.add(axisOwners.value().at(i), axes[i], axisNames.value().at(i));
+  dynamicAxes.free(options.inputs);
   for (const auto& entry : customOpsets.value_or(c10::Dict<std::string, int64_t>()))
     options.customOpsets[entry.key()] = clampedToInt(entry.value());
   std::string lastGraph;
   if (verbose) options.dump = [&](const auto& /*stage*/, const auto& graph) { lastGraph = graph; };
 
-  ExportResult result =
-      exportModule(module, path.empty() ? Destination() : path, options,
-                   [&](Lowering& lowering) { renameWeights(lowering, module, names, namesInAll); });
+  const auto rename = [&](torch::jit::Graph& graph, Lowering& lowering) {
+    renameWeights(lowering, module, names, namesInAll);
+    dynamicAxes.declare(graph, lowering);
+  };
+  ExportResult result = exportModule(module, path.empty() ? Destination() : path, options, rename);
   if (verbose) result.warnings.push_back(lastGraph);
   return {asTensor(result.bytes), result.warnings};
 }

@@ -6,17 +6,26 @@
 
 #include "jit2onnx/verify.h"
 #include "passes/bridge/examples.h"
-#include "passes/verify/baked_sizes.h"
 #include "passes/verify/model_facts.h"
-#include "passes/verify/tally.h"
+#include "passes/verify/samples.h"
 #include "plugin/torch_ops/inputs.h"
 #include "plugin/torch_ops/option_arguments.h"
 #include "plugin/torch_ops/python_errors.h"
+#include "symbolic/support/refusal.h"
 
 namespace jit2onnx::checking {
 namespace {
 
 using Strings = std::vector<std::string>;
+
+/// A file's names for its axes are only labels, so Python says which sizes go together.
+void renameAxes(const std::vector<Strings>& axes, ModelFacts& facts) {
+  for (size_t input = 0; input < axes.size(); ++input) {
+    for (size_t axis = 0; axis < axes[input].size(); ++axis) {
+      if (!axes[input][axis].empty()) facts.inputs.at(input).shape.at(axis) = axes[input][axis];
+    }
+  }
+}
 
 /// Gives the specs, which have the examples' sizes, the names and free axes of the file's inputs.
 void followFile(const ModelFacts& facts, std::vector<InputSpec>& specs) {
@@ -75,10 +84,11 @@ const char* nameOf(Verification::Outcome outcome) {
 std::tuple<std::string, std::string, Strings, std::vector<std::optional<double>>> verifyOperator(
     ExportOptions exported, const c10::IValue& model, const c10::IValue& examples,
     const std::string& path, const Defaults& defaults, const std::vector<Leaves>& inputs,
-    int64_t sequences, bool hasOriginal, std::optional<double> rtol, std::optional<double> atol,
-    const std::string& runtime) {
+    const std::vector<Strings>& axes, int64_t sequences, bool hasOriginal,
+    std::optional<double> rtol, std::optional<double> atol, const std::string& runtime) {
   const torch::jit::Module module = model.toModule();
-  const ModelFacts facts = factsOf(path);
+  ModelFacts facts = factsOf(path);
+  renameAxes(axes, facts);
   Strings noNames;
   const std::vector<InputSpec> specs =
       specsOf(methodOf(module, exported.method), examples, defaults, noNames);
@@ -99,21 +109,20 @@ std::tuple<std::string, std::string, Strings, std::vector<std::optional<double>>
   return {nameOf(verification.outcome), verification.report, facts.outputNames(), errors};
 }
 
-Strings inputNames(const std::string& path) try {
+/// Gives the names of the file's inputs, those of their axes or "" for a fixed one, and its opset.
+std::tuple<Strings, std::vector<Strings>, int64_t> interfaceOf(const std::string& path) try {
+  const ModelFacts facts = factsOf(path);
   Strings names;
-  for (const ModelFacts::Input& input : factsOf(path).inputs) names.push_back(input.name);
-  return names;
+  std::vector<Strings> axes;
+  for (const ModelFacts::Input& input : facts.inputs) {
+    names.push_back(input.name);
+    Strings& own = axes.emplace_back();
+    for (const Axis& axis : input.shape)
+      own.push_back(std::holds_alternative<std::string>(axis) ? std::get<std::string>(axis) : "");
+  }
+  return {names, axes, facts.opset};
 } catch (const Error& error) {
   rethrowForPython(error);
-}
-
-/// The place where two traces of one model first differ, as lines for a report, or "".
-std::string traceDifference(const c10::IValue& trace, const c10::IValue& other) {
-  const InlinedGraph first(trace.toModule().get_method("forward"));
-  const torch::jit::Node* node =
-      firstDifference(first, InlinedGraph(other.toModule().get_method("forward")));
-  if (node == nullptr) return {};
-  return linesOf(first.describe(*node, "a trace on those inputs first differs here"));
 }
 
 }  // namespace
@@ -122,11 +131,10 @@ TORCH_LIBRARY_FRAGMENT(jit2onnx, library) {
   defineWithOptions<verifyOperator>(
       library, "_verify",
       "Any module, Any examples, str path, *, Dict(str, Any)? defaults, Tensor[][] inputs, "
-      "int sequences, bool has_original, float? rtol, float? atol, str runtime",
+      "str[][] axes, int sequences, bool has_original, float? rtol, float? atol, str runtime",
       "(str, str, str[], float?[])");
-  library.def("_input_names(str path) -> str[]", inputNames);
+  library.def("_interface(str path) -> (str[], str[][], int)", interfaceOf);
   library.def("_call_original(Tensor[] inputs) -> (Tensor[], str?)");
-  library.def("_trace_difference(Any trace, Any other) -> str", traceDifference);
 }
 
 }  // namespace jit2onnx::checking

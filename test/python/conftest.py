@@ -1,5 +1,7 @@
+import inspect
 import io
 import os
+from pathlib import Path
 
 import jit2onnx
 import numpy as np
@@ -10,6 +12,7 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 os.environ["JIT2ONNX_CHECK_STAGES"] = "1"
+BATCH = {"input_names": ["x"], "dynamic_axes": {"x": {0: "batch"}}}
 
 
 class Exported:
@@ -41,6 +44,23 @@ class Function(torch.nn.Module):
 
     def forward(self, x):
         return self.function(x)
+
+
+class Holding(torch.nn.Module):
+    """Has these attributes, and `forward` as its method."""
+
+    def __init__(self, forward, **attributes):
+        super().__init__()
+        self.name, self.forward = forward.__name__, forward.__get__(self)
+        for name, value in attributes.items():
+            setattr(self, name, value)
+
+
+def line_of(owner, text):
+    """The first line of a function or class that has the text, as "file.py:12"."""
+    lines, first = inspect.getsourcelines(owner)
+    number = first + next(i for i, line in enumerate(lines) if text in line)
+    return f"{Path(inspect.getfile(owner)).name}:{number}"
 
 
 def arrays(value):

@@ -69,9 +69,11 @@ def test_refusal_names_the_operator_the_module_and_the_line(tmp_path):
     assert target.read_text() == "old"
 
 
-def test_bad_names_are_errors(convert):
-    with pytest.raises(jit2onnx.ExportError, match="no input or output is named 'typo'"):
+def test_bad_names_are_told(convert):
+    with pytest.warns(jit2onnx.ExportWarning, match="'typo', but no input or output is named so"):
         convert(nn.ReLU(), torch.ones(2), dynamic_axes={"typo": [0]})
+    with pytest.warns(jit2onnx.ExportWarning, match="axis 3 of 'output', which it lacks"):
+        convert(nn.ReLU(), torch.ones(2), dynamic_axes={"output": [3]})
     with pytest.raises(jit2onnx.ExportError, match="'x' has no axis 3"):
         convert(nn.ReLU(), torch.ones(2), input_names=["x"], dynamic_axes={"x": [3]})
 

@@ -1,7 +1,6 @@
 """`export` in the place of torch.onnx.export(..., dynamo=False)."""
 
 import collections
-import dataclasses
 import inspect
 import io
 from concurrent.futures import ThreadPoolExecutor
@@ -100,9 +99,30 @@ def test_listed_axes_are_named_as_by_the_peer():
     assert interface(model)[0] == ("x", [2, "x_dynamic_axes_1"])
 
 
-def test_axes_of_one_name_must_have_one_size():
-    with pytest.raises(jit2onnx.ExportError, match="named 'n' have the sizes 2 and 4"):
-        content(nn.ReLU(), X, input_names=["x"], dynamic_axes={"x": {0: "n", 1: "n"}})
+@both_ways
+@pytest.mark.parametrize("past", [X, X[:1]], ids=["equal", "unequal"])
+def test_axes_of_one_name_may_differ(load, compiled, past):
+    class Shifted(nn.Module):
+        def forward(self, x, past):
+            return x + past.size(0), torch.cat([past, x]).mean(0)
+
+    model, axes = compiled(Shifted().eval()), {"x": {0: "n"}, "past": {0: "n"}}
+    written = content(model, (X, past), dynamic_axes=axes, verify=True)
+    assert interface(written)[:3] == [("x", ["n", 4]), ("past", ["n", 4]), ("output.0", ["n", 4])]
+    load(written).assert_agrees(model, Y[:1], torch.randn(6, 4))
+
+
+def test_an_outputs_axis_has_the_name_that_was_asked_for(load):
+    model = Lambda(lambda x, y: (torch.cat([x, y]), y, y))
+    axes = {"x": {0: "p"}, "y": {0: "s"}, "a": {0: "s", -1: "width"}, "b": {0: "first"}}
+    written = content(model, (X, Y), output_names=["a", "b", "c"], dynamic_axes=axes)
+    assert [shape for _, shape in interface(written)[1:]] == [
+        ["s", 4],
+        ["s", "width"],
+        ["first", 4],
+        ["s", 4],
+    ]
+    load(written).assert_agrees(model, X[:1], torch.randn(5, 4))
 
 
 @both_ways
@@ -141,8 +161,16 @@ def test_eager_module_has_other_arguments_built_in(load):
 def test_number_with_a_name_is_an_input(load):
     exported = load(content(Options(), (X, None, 3, "relu", Y), input_names=["x", "k", "bias"]))
     np.testing.assert_allclose(exported(X, 7, Y)[0], Options()(X, None, 7, "relu", Y))
-    with pytest.raises(jit2onnx.ExportError, match="the number 'flag'"):
-        content(Lambda(lambda x, flag: x + 1 if flag else x), (X, True), input_names=["x", "on"])
+    defaulted = load(content(Options(), X, input_names=["x", "k"]))
+    np.testing.assert_allclose(defaulted(X, 7)[0], X * 7)
+
+
+def test_named_number_that_only_chooses_a_branch_is_built_in(load):
+    model = Lambda(lambda x, flag, y: x + y if flag else x)
+    with pytest.warns(jit2onnx.ExportWarning, match="the number 'on' is built in"):
+        exported = load(content(model, (X, True, Y), input_names=["a", "on", "b"]))
+    assert exported.inputs == ["a", "b"]
+    np.testing.assert_allclose(exported(Y, X)[0], X + Y)
 
 
 def test_list_is_one_argument_if_it_fits_and_else_all_of_them(load):
@@ -180,11 +208,14 @@ def test_examples_are_left_alone_and_may_be_one_tensor(load):
 
 
 def test_objects_that_may_hide_tensors_are_errors():
-    box = dataclasses.make_dataclass("Box", ["x"])
+    class Box:
+        def __init__(self, x):
+            self.x = x
+
     with pytest.raises(jit2onnx.ExportError, match="the argument 'b' is a Box"):
-        content(Lambda(lambda b: b.x + 1), (box(X),))
+        content(Lambda(lambda b: b.x + 1), (Box(X),))
     with pytest.raises(jit2onnx.ExportError, match="the result 'output' is a Box"):
-        content(Lambda(lambda x: box(x)), X)
+        content(Lambda(lambda x: Box(x)), X)
 
 
 def test_weights_of_the_root_keep_their_names_and_hooks_run(load):
@@ -308,26 +339,21 @@ def test_autograd_functions_are_inlined(load):
     assert rounded(X.clone().requires_grad_(), 4).grad_fn.name() == "RoundedBackward"
     with pytest.raises(jit2onnx.ExportError, match="PythonOp: it calls Python"):
         content(model, X, autograd_inlining=False)
-    Rounded.symbolic = staticmethod(lambda graph, x, steps: graph.op("custom::Rounded", x))
-    with pytest.raises(jit2onnx.ExportError, match="PythonOp: it calls Python"):
-        content(model, X)
 
 
-def test_training_mode_is_honoured_only_for_eval():
+def test_modes_that_come_to_the_same_give_the_same_bytes():
     model = network()
-    assert content(model, X[None], training=TrainingMode.PRESERVE) == content(model, X[None])
-    model[1].train()
-    with pytest.raises(jit2onnx.ExportError, match="eval mode only"):
-        content(model, X[None], training=TrainingMode.PRESERVE)
+    plain, fallback = content(model, X[None]), OperatorExportTypes.ONNX_ATEN_FALLBACK
+    assert content(model, X[None], training=TrainingMode.PRESERVE) == plain
+    assert content(model, X[None], operator_export_type=fallback) == plain
 
 
 @pytest.mark.parametrize(
     ("name", "value"),
     [
         ("dynamo", True),
-        ("training", TrainingMode.TRAINING),
+        ("training", "eval"),
         ("operator_export_type", OperatorExportTypes.ONNX_ATEN),
-        ("operator_export_type", OperatorExportTypes.ONNX_ATEN_FALLBACK),
         ("export_modules_as_functions", {nn.ReLU}),
         ("dynamic_shapes", ({0: "n"},)),
         ("custom_translation_table", {torch.relu: torch.relu}),
@@ -372,8 +398,8 @@ def test_a_trace_whose_parameters_have_one_name(convert):
         convert(module, X, Y).assert_agrees(model, Y, X)
 
 
-def test_a_write_to_a_literal_is_refused_until_it_is_cloned(convert):
+def test_a_write_to_a_literal_of_ones_own_trace_is_refused_until_it_is_cloned(convert):
     with pytest.raises(jit2onnx.ExportError, match=r"constant of the trace.*clone\(\)"):
-        content(Lambda(lambda x: torch.tensor(1.0).add_(x.sum())), X)
+        content(torch.jit.trace(lambda x: torch.tensor(1.0).add_(x.sum()), X, check_trace=False), X)
     model = Lambda(lambda x: torch.tensor(1.0).clone().add_(x.sum()))
-    convert(model, X).assert_agrees(model, Y)
+    convert(torch.jit.trace(model, X), X).assert_agrees(model, Y)

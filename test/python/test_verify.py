@@ -1,7 +1,6 @@
 """jit2onnx.verify, and the command's --verify."""
 
 import copy
-import inspect
 import io
 import os
 import subprocess
@@ -11,21 +10,15 @@ import jit2onnx
 import numpy as np
 import pytest
 import torch
-from conftest import Function
+from conftest import BATCH, Function, line_of
 from torch import Tensor, nn
 from torch.ao import quantization
 
-BATCH = {"input_names": ["x"], "dynamic_axes": {"x": {0: "batch"}}}
 NOT_VERIFIED = 3
 
 
 def command(*args, **options):
     return subprocess.run(["jit2onnx", *args], capture_output=True, text=True, **options)
-
-
-def line_of(owner, text):
-    lines, first = inspect.getsourcelines(owner)
-    return f"test_verify.py:{first + next(i for i, line in enumerate(lines) if text in line)}"
 
 
 def verified(model, args, **options):
@@ -117,6 +110,7 @@ def views(x):
     return x.view(len(x), 2, 2)
 
 
+@pytest.mark.filterwarnings("ignore::jit2onnx.ExportWarning")
 @pytest.mark.parametrize("function", [divides, views])
 def test_size_baked_into_an_eager_model_is_reported_as_that(function, tmp_path):
     path = tmp_path / "model.onnx"
@@ -128,6 +122,7 @@ def test_size_baked_into_an_eager_model_is_reported_as_that(function, tmp_path):
     jit2onnx.export(Function(function), torch.randn(3, 4), io.BytesIO(), verify=True)
 
 
+@pytest.mark.filterwarnings("ignore::jit2onnx.ExportWarning")
 def test_branch_baked_into_an_eager_model_is_not_taken_for_a_size():
     model = Function(lambda x: x * 2 if x[0] > x[1] + 0.999 else x)
     assert "a value or a branch" in failure(model, torch.tensor([1.0, 0.0])).report
@@ -228,10 +223,9 @@ def test_model_that_cannot_be_copied_or_is_interrupted():
     with pytest.warns(FutureWarning):
         normed = nn.utils.weight_norm(nn.Linear(4, 2))
     file = io.BytesIO()
-    jit2onnx.export(normed, torch.randn(3, 4), file, verify=True)
     normed.lock = threading.Lock()
-    with pytest.raises(jit2onnx.ExportError, match="deepcopy"):
-        jit2onnx.verify(normed, torch.randn(3, 4), file)
+    jit2onnx.export(normed, torch.randn(3, 4), file)
+    assert jit2onnx.verify(normed, torch.randn(3, 4), file).outcome == "agrees"
 
     def interrupted(x):
         if not torch.jit.is_tracing():

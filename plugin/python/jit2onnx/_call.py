@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ._library import ExportError
 
 Keywords = dict[str, Any]
+
+
+def signature_of(function: Callable[..., Any]) -> inspect.Signature:
+    try:
+        return inspect.signature(function)
+    except ValueError:  # It is written in C++, as after `module.forward = torch.relu`.
+        return inspect.signature(lambda *args, **kwargs: None)
 
 
 def _misfit(signature: inspect.Signature, args: tuple[Any, ...], kwargs: Keywords) -> str | None:

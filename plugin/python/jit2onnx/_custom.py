@@ -50,5 +50,7 @@ def register_decomposition(name: str, function: Callable[..., object]) -> Regist
     caller = traceback.extract_stack(limit=2)[0]
     with export_errors():
         return Registration(
-            torch.ops.jit2onnx._register_decomposition(name, module, caller.filename, caller.lineno)
+            torch.ops.jit2onnx._register_decomposition(
+                name, module._c, caller.filename, caller.lineno
+            )
         )

@@ -6,29 +6,20 @@ import ctypes
 import io
 import os
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, BinaryIO, Literal
 
 import torch
 from torch.onnx import OperatorExportTypes, TrainingMode
 
-from ._library import ExportError, ExportWarning, export_errors
-from ._program import Model, prepare
+from ._axes import DynamicAxes, named_axes
+from ._library import DEFAULT_OPSET, ExportError, ExportWarning, export_errors
+from ._program import Model, Settings, prepare
 from ._verify import verify_program
 
-DynamicAxes = Mapping[str, Mapping[int, str] | Sequence[int]]
-
-
-def _check_mode(model: Model, training: TrainingMode) -> None:
-    parts = model.modules() if isinstance(model, torch.nn.Module) else ()
-    if training == TrainingMode.EVAL or (
-        training == TrainingMode.PRESERVE
-        and not any(getattr(part, "training", False) for part in parts)
-    ):
-        return
-    raise ExportError(
-        f"training={training} cannot be honoured: models are exported in eval mode only"
-    )
+_MODES = {TrainingMode.EVAL: False, TrainingMode.TRAINING: True, TrainingMode.PRESERVE: None}
+# What the library says of dropout and batch statistics, which `training` may have asked for.
+_TRAINING_ADVICE = "traced in training mode"
 
 
 def _names(argument: str, names: Sequence[str] | None) -> list[str]:
@@ -36,22 +27,6 @@ def _names(argument: str, names: Sequence[str] | None) -> list[str]:
     if isinstance(names, str) or not all(isinstance(name, str) for name in listed):
         raise ExportError(f"{argument} must be a list of strings, not {names!r}")
     return listed
-
-
-def _free_axes(dynamic_axes: DynamicAxes | None) -> list[tuple[str, int, str]]:
-    """The input or output, the axis and its name."""
-    free = []
-    for owner, axes in (dynamic_axes or {}).items():
-        if not isinstance(axes, Collection) or not all(isinstance(axis, int) for axis in axes):
-            raise ExportError(
-                f"dynamic_axes[{owner!r}] must be like [0] or {{0: 'batch'}}, not {axes!r}"
-            )
-        for count, axis in enumerate(axes, start=1):
-            name = axes[axis] if isinstance(axes, Mapping) else f"{owner}_dynamic_axes_{count}"
-            if not isinstance(name, str) or not name:
-                raise ExportError(f"axis {axis} of {owner!r} needs a name, not {name!r}")
-            free.append((owner, axis, name))
-    return free
 
 
 def _path(f: object) -> bytes:
@@ -118,18 +93,19 @@ def export(
     `args` is a tuple of example arguments, or the one argument. With `kwargs`, they give the
     inputs' dtypes and sizes. A script module or function is never run on them; an eager module is
     traced with them first. `dynamic_axes` frees axes of named inputs and names axes of outputs, as
-    `{"ids": {0: "batch"}}` or `{"ids": [0]}`. Axes of one name must have one size.
+    `{"ids": {0: "batch"}}` or `{"ids": [0]}`. The model is left as it was.
 
     With `verify`, the written model is then checked as by `jit2onnx.verify`.
     """
     falls_through = operator_export_type == OperatorExportTypes.ONNX_FALLTHROUGH
-    other_type = operator_export_type != OperatorExportTypes.ONNX and not falls_through
+    wants_aten = operator_export_type == OperatorExportTypes.ONNX_ATEN
     for argument, is_set, advice in (
         ("dynamo", dynamo, "jit2onnx exports through TorchScript; leave it out"),
         ("dynamic_shapes", dynamic_shapes, "use dynamic_axes"),
         ("custom_translation_table", custom_translation_table, "use register_decomposition"),
         ("export_modules_as_functions", export_modules_as_functions, "modules are always inlined"),
-        ("operator_export_type", other_type, "ATen nodes are never written"),
+        ("operator_export_type", wants_aten, "ATen nodes are never written"),
+        ("training", training not in _MODES, "it must be a torch.onnx.TrainingMode"),
         ("optimize", not optimize, "use do_constant_folding=False"),
         ("report", report, "use verbose=True"),
         ("profile", profile, "it belongs to dynamo=True"),
@@ -138,18 +114,19 @@ def export(
     ):
         if is_set:
             raise ExportError(f"this value of {argument} cannot be honoured: {advice}")
-    _check_mode(model, training)
-    path, free = _path(f), _free_axes(dynamic_axes)
-    program = prepare(
-        model,
-        args,
-        kwargs,
+    path = _path(f)
+    settings = Settings(
         method,
         _names("input_names", input_names),
         _names("output_names", output_names),
+        named_axes(dynamic_axes),
+        DEFAULT_OPSET if opset_version is None else opset_version,
+        _MODES[training],
         autograd_inlining,
+        state_as_inputs,
     )
-    with export_errors():
+    program = prepare(model, args, kwargs, settings)
+    with export_errors(), program.converting(settings.opset):
         content, notes = torch.ops.jit2onnx.export(
             program.module,
             program.examples,
@@ -157,9 +134,9 @@ def export(
             defaults=program.defaults,
             input_names=program.input_names,
             output_names=program.output_names,
-            axis_owners=[owner for owner, _, _ in free],
-            axes=[axis for _, axis, _ in free],
-            axis_names=[name for _, _, name in free],
+            axis_owners=[owner for owner, _, _ in settings.axes],
+            axes=[axis for _, axis, _ in settings.axes],
+            axis_names=[name for _, _, name in settings.axes],
             external_data=external_data,
             method=program.method,
             target=target,
@@ -169,15 +146,16 @@ def export(
             pass_through=pass_through or falls_through,
             custom_opsets=dict(custom_opsets or {}),
             verbose=bool(verbose),
-            **({} if opset_version is None else {"opset": opset_version}),
+            opset=settings.opset,
         )
     written = ctypes.string_at(content.data_ptr(), content.numel())
     if f is not None and not isinstance(f, str | bytes | os.PathLike):
         f.write(written)
     if verbose:
         print(notes.pop())
-    for note in notes:
-        warnings.warn(note, ExportWarning, stacklevel=2)
+    for note in (*program.warnings, *notes):
+        if training == TrainingMode.EVAL or _TRAINING_ADVICE not in note:
+            warnings.warn(note, ExportWarning, stacklevel=2)
     if verify:
         source = path or io.BytesIO(written)
         checked = verify_program(program, source, target=target, nan_guards=nan_guards)

@@ -1,8 +1,9 @@
 """Loads libjit2onnx, and gives its errors a Python type."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any, TypeVar
 
 import torch
 from _jit2onnx_host import PACKAGE, require_matching_torch
@@ -15,6 +16,11 @@ __version__: str = torch.ops.jit2onnx.version()
 
 cmake_prefix_path: str = f"{PACKAGE};{_TORCH}"
 """The CMAKE_PREFIX_PATH with which find_package(jit2onnx) finds this package and its PyTorch."""
+
+DEFAULT_OPSET = 18
+
+_CALLBACKS = torch.library.Library("jit2onnx", "IMPL")
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class ExportError(RuntimeError):
@@ -39,3 +45,13 @@ def export_errors() -> Iterator[None]:
             if str(error).startswith(prefix):
                 raise kind(str(error).removeprefix(prefix)) from None
         raise
+
+
+def implement(name: str) -> Callable[[_Function], _Function]:
+    """Implements an operator of libjit2onnx, which is how it calls Python without linking to it."""
+
+    def register(function: _Function) -> _Function:
+        _CALLBACKS.impl(name, function, "CompositeImplicitAutograd")
+        return function
+
+    return register

@@ -2,26 +2,50 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import enum
 import inspect
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
 from torch.utils import _pytree as pytree
 
-from ._call import positional_names, split_call
-from ._library import ExportError
-from ._tracing import FlatCall, StandIn, compiling, trace
+from ._axes import NamedAxis
+from ._call import Keywords, positional_names, signature_of, split_call
+from ._eager.flat_call import NUMBER_DTYPES, FlatCall
+from ._eager.inventory import restoring
+from ._eager.model import EagerModel
+from ._eager.modes import autocasting, exporting
+from ._eager.trace import Trace
+from ._eager.tracing import trace_for_export
+from ._library import DEFAULT_OPSET, ExportError
+from ._symbolics import python_symbolics
 
 Model = torch.nn.Module | torch.jit.ScriptFunction  # type: ignore[type-arg]
 
 
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """The arguments of an export that bear on the program."""
+
+    method: str = "forward"
+    input_names: Sequence[str] = ()
+    output_names: Sequence[str] = ()
+    axes: Sequence[NamedAxis] = ()
+    opset: int = DEFAULT_OPSET
+    #: None keeps the mode that each part of an eager model is in.
+    training: bool | None = False
+    inline_autograd: bool = True
+    state_as_inputs: bool = False
+
+
 @dataclasses.dataclass
 class Program:
-    module: torch.nn.Module
+    #: The object inside a script module. An operator that is given the module keeps it for good.
+    module: Any
     method: str
     #: One for each of the method's first arguments, with None for one that was left out.
     examples: tuple[object, ...]
@@ -29,8 +53,18 @@ class Program:
     defaults: dict[str, object]
     input_names: list[str]
     output_names: list[str]
-    #: What was traced, if anything. It takes `examples`, and gives a tuple of the outputs.
-    eager: torch.nn.Module | None = None
+    warnings: list[str] = dataclasses.field(default_factory=list)
+    #: If an eager model was traced.
+    trace: Trace | None = None
+
+    @contextlib.contextmanager
+    def converting(self, opset: int) -> Iterator[None]:
+        """For as long as libjit2onnx works on it."""
+        method = self.module._get_method(self.method)
+        # A trace has the casts of the caller's autocast in it already.
+        casts = contextlib.nullcontext() if self.trace is None else autocasting({})
+        with python_symbolics(method, opset), casts:
+            yield
 
 
 def _as_tuples(value: object) -> object:
@@ -44,12 +78,7 @@ def _as_tuples(value: object) -> object:
 
 def _signature(arguments: Sequence[torch._C.Argument]) -> inspect.Signature:
     Parameter = inspect.Parameter
-    # A trace may give several parameters one name, which a Signature cannot.
-    names: list[str] = []
-    for argument in arguments:
-        names.append(argument.name)
-        while names[-1] in names[:-1]:
-            names[-1] += "_"
+    names = torch.ops.jit2onnx._distinct_names([argument.name for argument in arguments])
     parameters = [
         Parameter(
             name,
@@ -70,9 +99,23 @@ def _check_method(model: object, method: str, names: Sequence[str]) -> None:
         )
 
 
-def _scripted(model: Any, args: object, kwargs: Mapping[str, Any] | None, method: str) -> Program:
-    is_function = isinstance(model, torch.jit.ScriptFunction)
+def _scripted(
+    model: Any, args: object, kwargs: Mapping[str, Any] | None, settings: Settings
+) -> Program:
+    is_function, method = isinstance(model, torch.jit.ScriptFunction), settings.method
+    # After `scripted.forward = scripted.other`, a call runs that.
+    chosen: Any = None if is_function else vars(model).get(method)
+    if chosen is not None:
+        owner = next((part for part in model.modules() if part._c == chosen.owner), None)
+        model = torch.jit._recursive.wrap_cpp_module(chosen.owner) if owner is None else owner
+        method = chosen.name
     _check_method(model, method, ["forward"] if is_function else model._c._method_names())
+    parts = () if is_function or settings.training is False else model.modules()
+    if any(settings.training or getattr(part, "training", False) for part in parts):
+        raise ExportError(
+            "this value of training cannot be honoured: a script module is exported in eval mode "
+            "only; export the eager module instead"
+        )
     signature = _signature(
         model.schema.arguments if is_function else model._c._get_method(method).schema.arguments[1:]
     )
@@ -82,7 +125,7 @@ def _scripted(model: Any, args: object, kwargs: Mapping[str, Any] | None, method
     if is_function:
         # A saved function loads as a module, though without its defaults.
         try:
-            with compiling():
+            with exporting(settings.opset):
                 model = torch.jit.load(io.BytesIO(model.save_to_buffer())).eval()
         except RuntimeError as error:
             raise ExportError(f"the function is not all TorchScript: {error}") from None
@@ -91,12 +134,14 @@ def _scripted(model: Any, args: object, kwargs: Mapping[str, Any] | None, method
             parameters.pop()
     examples = tuple(_as_tuples(given.get(parameter.name)) for parameter in parameters)
     defaults = {p.name: _as_tuples(p.default) for p in parameters if p.name not in given}
-    return Program(model, method, examples, defaults, [], [])
+    names = list(settings.input_names), list(settings.output_names)
+    return Program(model._c, method, examples, defaults, *names)
 
 
-def _script_for_jagged(model: torch.nn.Module) -> torch.nn.Module:
+def _script_for_jagged(model: torch.nn.Module, opset: int) -> torch.nn.Module:
     try:
-        with compiling(model):
+        with exporting(opset), restoring(model):
+            model.eval()
             scripted: torch.nn.Module = torch.jit.script(model)
         return scripted
     except Exception as error:
@@ -106,60 +151,60 @@ def _script_for_jagged(model: torch.nn.Module) -> torch.nn.Module:
         ) from error
 
 
+def _is_script(model: Model, method: str) -> bool:
+    if not isinstance(model, torch.jit.ScriptModule):
+        return isinstance(model, torch.jit.ScriptFunction)
+    # Python code that was put in a method's place is traced.
+    return isinstance(vars(model).get(method), torch._C.ScriptMethod | None)
+
+
 def prepare(
-    model: Model,
-    args: object,
-    kwargs: Mapping[str, Any] | None = None,
-    method: str = "forward",
-    input_names: Sequence[str] = (),
-    output_names: Sequence[str] = (),
-    inline_autograd: bool = True,
+    model: Model, args: object, kwargs: Mapping[str, Any] | None, settings: Settings
 ) -> Program:
     """Traces an eager module. A script module or function is not run."""
     if not isinstance(model, torch.nn.Module | torch.jit.ScriptFunction):
         raise TypeError(
             f"the model must be a torch.nn.Module or a script function, not {type(model).__name__}"
         )
-    if isinstance(model, torch.nn.Module) and not isinstance(model, torch.jit.ScriptModule):
+    if isinstance(model, torch.nn.Module) and not _is_script(model, settings.method):
         leaves = pytree.tree_leaves((args, kwargs))
         if not any(isinstance(leaf, torch.Tensor) and leaf.is_nested for leaf in leaves):
-            return _traced(model, args, kwargs, method, input_names, output_names, inline_autograd)
-        model = _script_for_jagged(model)
-    return dataclasses.replace(
-        _scripted(model, args, kwargs, method),
-        input_names=list(input_names),
-        output_names=list(output_names),
-    )
+            return _traced(model, args, kwargs, settings)
+        model = _script_for_jagged(model, settings.opset)
+    return _scripted(model, args, kwargs, settings)
+
+
+def _with_named_defaults(
+    signature: inspect.Signature, count: int, keywords: Keywords, names: Sequence[str]
+) -> Keywords:
+    """A number that is left at its default is an input too, if `input_names` asks for it."""
+    declared = {
+        name: keywords.get(name, parameter.default)
+        for name, parameter in list(signature.parameters.items())[count:]
+        if name in keywords or (name in names and type(parameter.default) in NUMBER_DTYPES)
+    }
+    return declared | keywords
 
 
 def _traced(
-    model: torch.nn.Module,
-    args: object,
-    kwargs: Mapping[str, Any] | None,
-    method: str,
-    input_names: Sequence[str],
-    output_names: Sequence[str],
-    inline_autograd: bool,
+    model: torch.nn.Module, args: object, kwargs: Mapping[str, Any] | None, settings: Settings
 ) -> Program:
-    function = getattr(model, method, None)
+    function = getattr(model, settings.method, None)
     if not callable(function):
-        raise ExportError(f"the {type(model).__name__} has no method '{method}'")
-    signature = inspect.signature(function)
+        raise ExportError(f"the {type(model).__name__} has no method '{settings.method}'")
+    signature = signature_of(function)
     positional, keywords = split_call(signature, args, kwargs)
     call = FlatCall(
         # Calling the module itself runs its hooks.
-        model if method == "forward" else function,
+        model if settings.method == "forward" else function,
         dict(zip(positional_names(signature, len(positional)), positional, strict=True)),
-        keywords,
-        len(input_names),
+        _with_named_defaults(signature, len(positional), keywords, settings.input_names),
+        settings.input_names,
     )
-    stand_in = StandIn(model, call)
+    eager = EagerModel(model, call, settings.training, settings.opset, settings.inline_autograd)
+    trace, warnings = trace_for_export(eager, settings.axes, settings.state_as_inputs)
+    outputs = [*settings.output_names, *call.output_names[len(settings.output_names) :]]
+    examples = tuple(example.detach() for example in call.examples)
     return Program(
-        trace(stand_in, inline_autograd),
-        "forward",
-        tuple(call.examples),
-        {},
-        [*input_names, *call.input_names[len(input_names) :]],
-        [*output_names, *call.output_names[len(output_names) :]],
-        stand_in,
+        trace.module, "forward", examples, {}, call.input_names, outputs, warnings, trace
     )

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import contextvars
-import copy
 import dataclasses
 import importlib.util
 import io
 import os
 import tempfile
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
@@ -18,11 +16,14 @@ from typing import Any, BinaryIO, Literal
 import torch
 from torch.utils import _pytree as pytree
 
-from ._library import ExportError, export_errors
-from ._program import Model, Program, prepare
-from ._tracing import compiling
+from ._axes import FreeSizes, NamedAxis
+from ._eager.objects import flatten
+from ._eager.original import Original
+from ._library import ExportError, export_errors, implement
+from ._program import Model, Program, Settings, prepare
 
 Source = str | bytes | os.PathLike[str] | BinaryIO
+_INPUT_TYPES = (torch.Tensor, int, float)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,66 +45,12 @@ class VerificationError(ExportError):
         self.verification = verification
 
 
-class _Original:
-    """The eager model, of which each call gets a copy, since a call may change it."""
-
-    def __init__(self, model: torch.nn.Module) -> None:
-        self._model = model
-        self._last_inputs: list[torch.Tensor] = []
-        #: Such as Ctrl-C. It cannot pass through libjit2onnx, which takes it for a rejected input.
-        self.interruption: BaseException | None = None
-
-    def _copy(self) -> torch.nn.Module:
-        # deepcopy refuses a computed tensor, such as weight_norm keeps.
-        stand_in: Any = self._model
-        computed = {
-            id(value): value.detach().clone()
-            for module in stand_in._stands_in_for[0].modules()
-            for value in vars(module).values()
-            if isinstance(value, torch.Tensor) and not value.is_leaf
-        }
-        try:
-            with warnings.catch_warnings():
-                # Copying PyTorch's own description of the arguments trips a deprecation in it.
-                warnings.filterwarnings("ignore", ".*LeafSpec", FutureWarning)
-                return copy.deepcopy(self._model, computed)
-        except Exception as error:
-            self.interruption = ExportError(
-                f"verifying runs copies of the model, and copy.deepcopy fails on it: {error}"
-            )
-            raise
-
-    def _on_its_device(self, inputs: list[torch.Tensor]) -> list[torch.Tensor]:
-        weight = next(self._model.parameters(), None)
-        return [x.to("cpu" if weight is None else weight.device, copy=True) for x in inputs]
-
-    def __call__(self, inputs: list[torch.Tensor]) -> tuple[list[torch.Tensor], str | None]:
-        """The results, or else why it raised."""
-        if self.interruption is not None:
-            return [], "interrupted"
-        self._last_inputs = inputs
-        try:
-            with torch.no_grad():
-                return [x.cpu() for x in self._copy()(*self._on_its_device(inputs))], None
-        except Exception as error:
-            return [], f"{type(error).__name__}: {error}"
-        except BaseException as error:
-            self.interruption = error
-            return [], "interrupted"
-
-    def where_trace_differs(self, traced: torch.nn.Module) -> str:
-        """Traces again on the last inputs, and gives the first place that changes, or ''."""
-        inputs = tuple(self._on_its_device(self._last_inputs))
-        with compiling(), torch.no_grad(), contextlib.suppress(RuntimeError):
-            warnings.simplefilter("ignore")
-            again = torch.jit.trace_module(self._copy(), {"forward": inputs}, check_trace=False)
-            return str(torch.ops.jit2onnx._trace_difference(traced, again))
-        return ""
+_original: contextvars.ContextVar[Original] = contextvars.ContextVar("original")
 
 
-_original: contextvars.ContextVar[_Original] = contextvars.ContextVar("original")
-_operators = torch.library.Library("jit2onnx", "IMPL")
-_operators.impl("_call_original", lambda x: _original.get()(x), "CompositeImplicitAutograd")
+@implement("_call_original")
+def _call_original(inputs: list[torch.Tensor]) -> tuple[list[torch.Tensor], str | None]:
+    return _original.get()(inputs)
 
 
 def _installed_runtime() -> str:
@@ -125,14 +72,35 @@ def _as_path(f: Source) -> Iterator[bytes]:
         yield os.fsencode(file.name)
 
 
-def _tensors(call: object, path: bytes) -> list[torch.Tensor]:
+def _input_axes(program: Program, names: list[str], axes: list[list[str]]) -> list[list[str]]:
+    """The file's names for its inputs' free axes, as specs that hold for the examples have them."""
+    leaves = [x for x in pytree.tree_leaves(program.examples) if isinstance(x, _INPUT_TYPES)]
+    shapes = [
+        getattr(leaf, "shape", ()) for leaf in leaves if not getattr(leaf, "is_nested", False)
+    ]
+    if len(shapes) != len(leaves) or list(map(len, shapes)) != list(map(len, axes[: len(shapes)])):
+        return axes
+    named = [
+        NamedAxis(owner, axis, name)
+        for owner, own in zip(names, axes, strict=True)
+        for axis, name in enumerate(own)
+        if name
+    ]
+    free = FreeSizes(dict(zip(names, shapes, strict=False)), named)
+    spelled = [list(own) for own in axes]
+    for (index, axis), size in free.places.items():
+        spelled[index][axis] = free.spelling(size)
+    return spelled
+
+
+def _tensors(call: object, names: list[str]) -> list[torch.Tensor]:
     """One for each input of the file, which takes shared offsets only once."""
     tensors: list[torch.Tensor] = []
-    for leaf in pytree.tree_leaves(call):
+    for _, leaf in flatten(call)[0]:
         if isinstance(leaf, torch.Tensor) and leaf.layout == torch.jagged:
             jagged: Any = leaf
             tensors.append(jagged.values())
-            following = torch.ops.jit2onnx._input_names(path)[len(tensors) :]
+            following = names[len(tensors) :]
             if following and following[0].endswith(".offsets"):
                 tensors.append(jagged.offsets())
         elif leaf is not None and not isinstance(leaf, str):
@@ -152,7 +120,7 @@ def verify_program(
     atol: float | None = None,
     runtime: str | os.PathLike[str] | None = None,
 ) -> Verification:
-    original = None if program.eager is None else _Original(program.eager)
+    original = None if program.trace is None else Original(program.trace)
     leaves = pytree.tree_leaves(program.examples)
     sequences = [x.size(0) for x in leaves if isinstance(x, torch.Tensor) and x.is_nested]
     if sequences and not inputs:
@@ -163,12 +131,15 @@ def verify_program(
         if original is not None:
             scope.callback(_original.reset, _original.set(original))
         path = scope.enter_context(_as_path(f))
+        input_names, axes, opset = torch.ops.jit2onnx._interface(path)
+        scope.enter_context(program.converting(opset))
         outcome, report, names, errors = torch.ops.jit2onnx._verify(
             program.module,
             program.examples,
             path,
             defaults=program.defaults,
-            inputs=[_tensors(call, path) for call in inputs],
+            inputs=[_tensors(call, input_names) for call in inputs],
+            axes=_input_axes(program, input_names, axes),
             sequences=sequences[0] if sequences else 0,
             has_original=original is not None,
             method=program.method,
@@ -181,7 +152,7 @@ def verify_program(
         if original is not None and original.interruption is not None:
             raise original.interruption
         if original is not None and outcome == "baked in":
-            report += original.where_trace_differs(program.module)
+            report += original.why_trace_differs()
     verification = Verification(outcome, dict(zip(names, errors, strict=True)), report)
     if outcome != "agrees":
         raise VerificationError(verification)
@@ -207,7 +178,7 @@ def verify(
 
     `model`, `args` and `kwargs` are as they were for `export`. The inputs are `args`, and generated
     ones at several sizes of each axis that the file leaves free. An eager model is itself the
-    reference, so whatever tracing baked in is found.
+    reference, as it runs outside an export, so whatever tracing baked in is found.
 
     `inputs` are calls to check in place of those, each a tuple with a tensor, array or number for
     each ONNX input. An element agrees within `atol + rtol * abs(expected)`; the defaults follow
@@ -216,7 +187,7 @@ def verify(
     if isinstance(inputs, torch.Tensor | Mapping):
         raise ExportError("inputs must be a list of calls, such as [(x,), (y,)]")
     return verify_program(
-        prepare(model, args, kwargs, method, input_names or ()),
+        prepare(model, args, kwargs, Settings(method, input_names or ())),
         f,
         inputs=inputs,
         target=target,

@@ -1,0 +1,189 @@
+"""Watches a model while it is traced, for what the tracer itself would miss."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+import re
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch.jit._trace import TracerWarning
+
+from .graphs import Value, insert, value_of
+from .patching import patched, tracing_paused
+from .source import Place, place_of_frame
+
+_C: Any = torch._C
+_CONVERSIONS = (
+    *("__bool__", "__int__", "__index__", "__float__", "__complex__", "__dlpack__"),
+    *("item", "tolist", "numpy", "is_nonzero", "equal", "allclose"),
+)
+_AUGMENTED = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow")
+_ARITHMETIC = re.compile(
+    "aten::(add|r?sub|mul|div|floor_divide|remainder|neg|pow|eq|ne|lt|le|gt|ge|to)"
+)
+# The tracer warns of these wherever they occur. Those that matter become ExportWarnings.
+_SUPERSEDED = "Converting a tensor|Using len|Iterating over|.* results are registered as constants"
+# Stands for a tensor among a function's variables, so that none is kept alive.
+_TENSOR = object()
+
+
+@dataclasses.dataclass
+class Conversion:
+    """A tensor's content became a Python value, which the trace does not follow."""
+
+    #: The method, such as "__bool__".
+    how: str
+    values: list[Value]
+    result: Any
+    place: Place
+    #: Those of the function that asked.
+    variables: dict[str, Any]
+
+
+class Recorder:
+    def __init__(self) -> None:
+        self.conversions: list[Conversion] = []
+        #: The tensors whose `.data` was assigned to.
+        self.reassigned: list[torch.Tensor] = []
+        #: Where gradients were taken, and where vmap was used.
+        self.gradients: list[Place] = []
+        self.vmaps: list[Place] = []
+        self.has_autocast = False
+        #: The values that stand for Python numbers, besides sizes.
+        self.numbers: set[int] = set()
+
+    def is_number(self, value: Value) -> bool:
+        node = value.node()
+        if node.kind() == "prim::NumToTensor" or value.unique() in self.numbers:
+            return True
+        if not _ARITHMETIC.fullmatch(node.kind()):
+            return False
+        operands = [x for x in node.inputs() if x.node().kind() != "prim::Constant"]
+        if not operands or not all(map(self.is_number, operands)):
+            return False
+        self.numbers.add(value.unique())
+        return True
+
+    @contextlib.contextmanager
+    def recording(self) -> Iterator[None]:
+        """Only this thread is watched. To others, what is patched behaves as it always does."""
+        with (
+            warnings.catch_warnings(),
+            patched(_thread, recorder=self),
+            patched(torch.Tensor, **_METHODS),
+            patched(torch, **_FUNCTIONS),
+            patched(torch.autocast, __enter__=_entering_autocast),
+            patched(torch.autograd, _engine_run_backward=_running_backward),
+            patched(_vmap, _flat_vmap=_mapping),
+        ):
+            warnings.filterwarnings("ignore", _SUPERSEDED, TracerWarning)
+            yield
+
+
+_thread = threading.local()
+
+
+def _recorder() -> Recorder | None:
+    return getattr(_thread, "recorder", None) if _C._is_tracing() else None
+
+
+def _as_it_is_now(value: Value, recorder: Recorder) -> Value:
+    """The tensor may yet be written to."""
+    if recorder.is_number(value):
+        return value
+    graph = _C._get_tracing_state().graph()
+    return insert(graph, "aten::clone", [value, graph.insertConstant(None)], value.type())
+
+
+def _converting(owner: object, how: str) -> Callable[..., Any]:
+    convert = getattr(owner, how)
+
+    @functools.wraps(convert)
+    def method(*args: Any, **kwargs: Any) -> Any:
+        result = convert(*args, **kwargs)
+        if (recorder := _recorder()) and not isinstance(result, torch.Tensor):
+            frame = sys._getframe(1)
+            tensors = [x for x in (*args, *kwargs.values()) if isinstance(x, torch.Tensor)]
+            values = [_as_it_is_now(x, recorder) for x in map(value_of, tensors) if x is not None]
+            variables = {
+                name: _TENSOR if isinstance(value, torch.Tensor) else value
+                for name, value in frame.f_locals.items()
+            }
+            conversion = Conversion(how, values, result, place_of_frame(frame), variables)
+            recorder.conversions.append(conversion)
+        return result
+
+    return method
+
+
+def _augmenting(name: str) -> Callable[[torch.Tensor, Any], Any]:
+    """A traced size is a tensor, so `n += 1` would also change each other name of `n`."""
+    in_place = getattr(torch.Tensor, f"__i{name}__")
+
+    @functools.wraps(in_place)
+    def method(tensor: torch.Tensor, other: Any) -> Any:
+        if (recorder := _recorder()) and tensor.dim() == 0:
+            value = value_of(tensor)
+            if value is not None and recorder.is_number(value):
+                return getattr(tensor, f"__{name}__")(other)
+        return in_place(tensor, other)
+
+    return method
+
+
+def _read_data(tensor: torch.Tensor) -> Any:
+    """`x.data` is another tensor object, which the tracer would take for a constant."""
+    if _recorder() and value_of(tensor) is not None:
+        return tensor.detach()
+    return _C.TensorBase.data.__get__(tensor)
+
+
+def _write_data(tensor: torch.Tensor, content: torch.Tensor) -> None:
+    recorder = _recorder()
+    with tracing_paused():
+        _C.TensorBase.data.__set__(tensor, content)
+    if recorder:
+        _C._set_value_trace(tensor, _C._get_value_trace(content))
+        recorder.reassigned.append(tensor)
+
+
+_enter_autocast = torch.autocast.__enter__
+_run_backward = vars(torch.autograd)["_engine_run_backward"]
+_vmap: Any = sys.modules["torch._functorch.vmap"]
+_flat_vmap = _vmap._flat_vmap
+
+
+def _entering_autocast(block: torch.autocast) -> Any:
+    if recorder := _recorder():
+        recorder.has_autocast |= bool(block._enabled)
+    return _enter_autocast(block)
+
+
+def _running_backward(*args: Any, **kwargs: Any) -> Any:
+    if recorder := _recorder():
+        recorder.gradients.append(place_of_frame(sys._getframe(1)))
+    return _run_backward(*args, **kwargs)
+
+
+def _mapping(*args: Any, **kwargs: Any) -> Any:
+    if recorder := _recorder():
+        recorder.vmaps.append(place_of_frame(sys._getframe(1)))
+    return _flat_vmap(*args, **kwargs)
+
+
+_METHODS = {
+    "data": property(_read_data, _write_data),
+    **{how: _converting(torch.Tensor, how) for how in _CONVERSIONS},
+    **{f"__i{name}__": _augmenting(name) for name in _AUGMENTED},
+}
+_FUNCTIONS = {how: _converting(torch, how) for how in ("equal", "allclose")}
+for _name, _function in _FUNCTIONS.items():
+    # A model may script a function while it is traced.
+    torch.jit._builtins._register_builtin(_function, f"aten::{_name}")
