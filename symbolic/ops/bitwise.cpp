@@ -1,90 +1,12 @@
 // Logic, and operators on the digits of integers and floating-point numbers.
 
-#include <bit>
-
+#include "symbolic/algorithms/bits.h"
 #include "symbolic/algorithms/elementary.h"
 #include "symbolic/ops/shared/pointwise.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
 namespace {
-
-/// 1, 2, 4, ...
-Ints powersOfTwo(int count) {
-  Ints powers;
-  for (int k = 0; k < count; ++k) powers.push_back(static_cast<int64_t>(uint64_t{1} << k));
-  return powers;
-}
-
-Tensor asInt64(Tensor x) {
-  require(represents(DType::Int64, x.dtype()), "it does not take ", x.dtype());
-  return cast(x, DType::Int64);
-}
-
-/// `a & b` for opsets without BitwiseAnd.
-Tensor andByArithmetic(Tensor a, Tensor b) {
-  const DType dtype = a.dtype();
-  a = asInt64(a);
-  b = asInt64(b);
-  if (b.isConstant() && b.rank() == 0) {
-    const int64_t mask = knownIntegers(b)[0];
-    if (mask >= 0 && mask < kMaxInt && std::has_single_bit(static_cast<uint64_t>(mask) + 1)) {
-      return cast(remainder(a, mask + 1), dtype);
-    }
-  }
-  // Each number is spread into its bits along a new axis. The sign of an int64 is handled apart.
-  const Tensor weights = constant(powersOfTwo(std::min(8 * byteSize(dtype), 63)));
-  const auto bitsOf = [&](Tensor x) {
-    const Tensor withoutSign = where(x < 0, x - kMinInt, x);
-    return remainder(unsqueeze(withoutSign, {x.rank()}) / weights, 2);
-  };
-  const Tensor bits = bitsOf(a) * bitsOf(b);
-  const Shape shape = broadcast(a.shape(), b.shape());
-  const Tensor rows = reshape(bits, {product(shape), weights.size(0)});
-  const Tensor low = reshape(op("MatMul", {rows, unsqueeze(weights, {1})}), shape);
-  return cast(where((a < 0) & (b < 0), low + kMinInt, low), dtype);
-}
-
-Tensor bitwiseAnd(Tensor a, Tensor b) {
-  if (a.dtype() == DType::Bool) return a & b;
-  return opset() >= 18 ? op("BitwiseAnd", {a, b}) : andByArithmetic(a, b);
-}
-
-Tensor bitwiseOr(Tensor a, Tensor b) {
-  if (a.dtype() == DType::Bool) return a | b;
-  return opset() >= 18 ? op("BitwiseOr", {a, b}) : a - andByArithmetic(a, b) + b;
-}
-
-Tensor bitwiseXor(Tensor a, Tensor b) {
-  if (a.dtype() == DType::Bool) return a ^ b;
-  if (opset() >= 18) return op("BitwiseXor", {a, b});
-  const Tensor common = andByArithmetic(a, b);
-  return (a - common) + (b - common);
-}
-
-Tensor bitwiseNot(Tensor x) {
-  if (x.dtype() == DType::Bool) return ~x;
-  return opset() >= 18 ? op("BitwiseNot", {x}) : -1 - x;
-}
-
-// ONNX's BitShift takes only unsigned types, and leaves open what PyTorch defines: a shift that is
-// negative or too long moves every bit out.
-
-Tensor shiftLeft(Tensor x, Tensor count) {
-  count = asInt64(count);
-  Ints factors = powersOfTwo(64);
-  factors.push_back(0);
-  const Tensor factor = take(constant(factors), 0, where((count < 0) | (count > 63), 64, count));
-  return cast(asInt64(x) * factor, x.dtype());
-}
-
-Tensor shiftRight(Tensor x, Tensor count) {
-  count = asInt64(count);
-  const Tensor wide = asInt64(x);
-  const Tensor tooLong = (count < 0) | (count > 62);
-  const Tensor divisor = take(constant(powersOfTwo(63)), 0, where(tooLong, 0, count));
-  return cast(where(tooLong, -cast(wide < 0, DType::Int64), floorDivide(wide, divisor)), x.dtype());
-}
 
 /// Euclid's algorithm.
 Tensor greatestCommonDivisor(Tensor a, Tensor b) {

@@ -1,5 +1,6 @@
 // Python's arithmetic on numbers that are known only at run time. LibTorch computes the rest.
 
+#include "symbolic/algorithms/bits.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -133,16 +134,22 @@ Value removeFirst(Call& call) {
   return {};
 }
 
-Symbolic bitwise(const char* type, Scalar (*onBools)(const Scalar&, const Scalar&)) {
+Symbolic bitwise(Tensor (*onIntegers)(Tensor, Tensor),
+                 Scalar (*onBools)(const Scalar&, const Scalar&)) {
   return [=](Call& call) {
     if (first(call).dtype() == DType::Bool) return onBools(first(call), second(call));
-    return Scalar::of(op(type, {first(call).tensor(), second(call).tensor()}));
+    return Scalar::of(onIntegers(first(call).tensor(), second(call).tensor()));
   };
 }
 
-Size powerOfTwo(const Scalar& exponent) {
-  return exponent.known() ? Size(uint64_t{1} << (exponent.integer() & 63))
-                          : toSize(pow(2.0, real(exponent)));
+/// TorchScript shifts as the processor does, by the lowest six bits of the count.
+Symbolic shift(Size (*byFactor)(Size, Size), Tensor (*byCount)(Tensor, Tensor)) {
+  return [=](Call& call) -> Value {
+    const Size count = floorMod(second(call).size(), 64);
+    if (count.known() && count != 63)
+      return byFactor(first(call).size(), int64_t{1} << count.value());
+    return Scalar::of(byCount(first(call).tensor(), toTensor(count)));
+  };
 }
 
 Value rangeLength(Call& call) {
@@ -186,11 +193,8 @@ void addArithmetic(Registry& rules) {
   rules.addForNumbers("aten::floor", rounding(floor));
   rules.addForNumbers("aten::ceil", rounding(ceil));
   rules.addForNumbers("aten::round", rounding(round));
-  rules.addForNumbers("aten::__lshift__",
-                      [](Call& call) { return first(call).size() * powerOfTwo(second(call)); });
-  rules.addForNumbers("aten::__rshift__", [](Call& call) {
-    return floorDiv(first(call).size(), powerOfTwo(second(call)));
-  });
+  rules.addForNumbers("aten::__lshift__", shift(operator*, shiftLeft));
+  rules.addForNumbers("aten::__rshift__", shift(floorDiv, shiftRight));
   rules.addForNumbers("aten::__range_length", rangeLength);
   rules.addForNumbers("aten::__derive_index", [](Call& call) {
     return call.size("start") + (call.size("index") * call.size("step"));
@@ -228,9 +232,9 @@ void addLogic(Registry& rules) {
   rules.addForNumbers("aten::ne",
                       [](Call& call) { return negation(areEqual(call.value(0), call.value(1))); });
   rules.addForNumbers("aten::__not__", [](Call& call) { return negation(first(call)); });
-  rules.addForNumbers("aten::__and__", bitwise("BitwiseAnd", both));
-  rules.addForNumbers("aten::__or__", bitwise("BitwiseOr", either));
-  rules.addForNumbers("aten::__xor__", bitwise("BitwiseXor", [](const Scalar& a, const Scalar& b) {
+  rules.addForNumbers("aten::__and__", bitwise(bitwiseAnd, both));
+  rules.addForNumbers("aten::__or__", bitwise(bitwiseOr, either));
+  rules.addForNumbers("aten::__xor__", bitwise(bitwiseXor, [](const Scalar& a, const Scalar& b) {
                         return negation(isEqual(a, b));
                       }));
   // The schema's result type does the conversion.
