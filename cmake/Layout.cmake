@@ -2,7 +2,7 @@
 
 jit2onnx_list_families(families)
 
-jit2onnx_folder(symbolic/support)
+jit2onnx_folder(symbolic/support TORCH_IN neutral_state.cpp)
 jit2onnx_folder(symbolic/ir USES symbolic/support TORCH_IN constant.cpp quantized_constant.cpp)
 jit2onnx_folder(symbolic/target USES symbolic/ir)
 jit2onnx_folder(symbolic/emit USES symbolic/target TORCH_IN complex.cpp fold.cpp)
@@ -15,7 +15,7 @@ jit2onnx_folder(passes/report USES symbolic/emit TORCH_IN problems.cpp)
 jit2onnx_folder(passes/read USES symbolic/support TORCH EXCEPT diagnosis.cpp mapped_file.cpp)
 jit2onnx_folder(passes/trace USES passes/report TORCH EXCEPT call_site.cpp formula.cpp probes.cpp)
 jit2onnx_folder(passes/program USES symbolic/forms passes/report)
-jit2onnx_folder(passes/bridge USES passes/program TORCH)
+jit2onnx_folder(passes/bridge USES passes/program TORCH EXCEPT anonymous_axes.cpp)
 jit2onnx_folder(passes/custom USES passes/bridge
   TORCH EXCEPT custom_node.cpp placeholder_number.cpp)
 jit2onnx_folder(passes/lower USES passes/custom

@@ -5,6 +5,7 @@
 
 #include "jit2onnx/errors.h"
 #include "jit2onnx/options.h"
+#include "passes/bridge/anonymous_axes.h"
 #include "symbolic/ir/constant_data.h"
 #include "symbolic/support/names.h"
 #include "symbolic/support/refusal.h"
@@ -34,6 +35,7 @@ Axis parseAxis(const std::string& text, const std::string& axis) {
     }
     return "*" + name;
   }
+  if (!axis.empty() && isAnonymous(axis)) return axis;
   if (std::regex_match(axis, std::regex(R"(\d{1,15})"))) return std::stoll(axis);
   if (!std::regex_match(axis, std::regex(R"([^-+.?\d\s](\S| \+ )*)"))) {
     reject(text, "'" + axis + "' is neither a size, such as 128, nor a name, such as batch");

@@ -1,5 +1,6 @@
 #include "passes/lower/lower.h"
 
+#include "passes/bridge/anonymous_axes.h"
 #include "passes/lower/arguments.h"
 #include "passes/lower/results.h"
 #include "passes/lower/state.h"
@@ -44,9 +45,10 @@ void lowerIntoDraft(const Source& source, const Options& options, Walk& walk) {
       source.module == nullptr
           ? Value()
           : walk.ivalues().module(source.module->_ivalue(), options.weights != Weights::Folded);
+  const std::vector<InputSpec> specs = withAllAxesNamed(options.inputs);
   const auto call = [&](Interface& interface) {
     Values arguments =
-        bindArguments(source.parameters, options.inputs, walk.memory(), walk.ivalues(), interface);
+        bindArguments(source.parameters, specs, walk.memory(), walk.ivalues(), interface);
     if (source.takesSelf) arguments.insert(arguments.begin(), self);
     addOutputs(walk.walkModel(source.graph, arguments), options, walk.memory(), interface);
   };

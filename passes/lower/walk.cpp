@@ -4,6 +4,7 @@
 #include <torch/csrc/jit/api/function_impl.h>
 #include <torch/csrc/jit/ir/ir.h>
 
+#include "passes/bridge/autocast.h"
 #include "passes/lower/primitives.h"
 #include "passes/program/containers.h"
 #include "passes/report/problems.h"
@@ -78,13 +79,21 @@ void Walk::moveTo(Site site) {
   draft().setModulePath(site.frame == nullptr ? nullptr : &site.frame->modulePath);
 }
 
+jit::Graph& Walk::asExecuted(jit::Graph& graph) {
+  auto known = withCasts_.find(&graph);
+  if (known == withCasts_.end())
+    known = withCasts_.emplace(&graph, withAutocastApplied(graph)).first;
+  return known->second ? *known->second : graph;
+}
+
 Values Walk::call(jit::Graph& graph, const Values& arguments, std::string modulePath) {
+  jit::Graph& body = asExecuted(graph);
   const Site caller = findings_.site;
   const auto back = c10::make_scope_exit([&] { moveTo(caller); });
   moveTo({nullptr, &frames_.emplace_back(Frame{caller, std::move(modulePath)})});
-  return dispatcher_.walkCall(graph, [&] {
+  return dispatcher_.walkCall(body, [&] {
     Locals locals;
-    return block(*graph.block(), arguments, locals);
+    return block(*body.block(), arguments, locals);
   });
 }
 

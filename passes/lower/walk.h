@@ -57,6 +57,7 @@ class Walk {
 
   Values call(torch::jit::Graph& graph, const Values& arguments, std::string modulePath);
   Values call(torch::jit::Function& function, const Values& arguments);
+  torch::jit::Graph& asExecuted(torch::jit::Graph& graph);
   Values block(torch::jit::Block& block, const Values& arguments, Locals& locals);
   void moveTo(Site site);
   /// Gives Failed values in place of a refusal, and condemns the export if that may hide a write.
@@ -84,6 +85,8 @@ class Walk {
   IValues ivalues_;
   CustomOperators custom_;
   Dispatcher dispatcher_;
+  /// For each graph that has been called, its copy with the casts of autocast, or null.
+  std::unordered_map<const torch::jit::Graph*, std::shared_ptr<torch::jit::Graph>> withCasts_;
   std::deque<Frame> frames_;
   int nesting_ = 0;
   std::vector<const Registered*> decomposing_;

@@ -3,12 +3,12 @@
 
 #include "passes/pipeline/pipeline.h"
 
-#include <c10/core/GradMode.h>
 #include <torch/csrc/jit/passes/inliner.h>
 
 #include <cstdlib>
 
 #include "passes/bridge/examples.h"
+#include "passes/bridge/hooks.h"
 #include "passes/legalize/blocks.h"
 #include "passes/legalize/quantization_fences.h"
 #include "passes/lower/lower.h"
@@ -19,6 +19,7 @@
 #include "passes/write/commit.h"
 #include "symbolic/emit/builder.h"
 #include "symbolic/ir/checker.h"
+#include "symbolic/support/neutral_state.h"
 
 namespace jit2onnx {
 namespace {
@@ -92,7 +93,18 @@ class Conversion {
         hidden.push_back({tensor, {name, [value] { return value.cpu(); }, options_.weights}});
     }
     Lowering lowering = commit(builder_.graph(), hidden, graph);
+    for (Weight& weight : lowering.weights) {
+      weight.value = [compute = std::move(weight.value)] {
+        const NeutralState neutral;
+        return compute();
+      };
+    }
     lowering.warnings = walk_.findings().warnings();
+    if (hasOtherDefaultDType()) {
+      lowering.warnings.emplace_back(
+          "PyTorch's default dtype is not float32, and the file takes it to be; if the model makes "
+          "floats without naming their dtype, name it");
+    }
     lowering.customOpsets = options_.customOpsets;
     return lowering;
   }
@@ -139,33 +151,65 @@ std::string opsetAdvice(const Source& source, Options options, int opset) {
   return {};
 }
 
-}  // namespace
+/// The methods that the graph may be a copy of, going by its arguments.
+std::vector<std::string> methodsLike(const torch::jit::Graph& graph,
+                                     const torch::jit::Module& module) {
+  const auto isSame = [](const torch::jit::Value* a, const torch::jit::Value* b) {
+    return *c10::unshapedType(a->type()) == *c10::unshapedType(b->type());
+  };
+  std::vector<std::string> names;
+  for (const torch::jit::Method& method : module.get_methods()) {
+    if (method.function().isGraphFunction() &&
+        std::ranges::equal(graph.inputs(), method.graph()->inputs(), isSame))
+      names.push_back(method.name());
+  }
+  return names;
+}
 
-Lowering convertGraph(torch::jit::Graph& graph, const torch::jit::Module* module,
-                      const Options& options, const c10::FunctionSchema* schema) {
+Lowering convertInto(torch::jit::Graph& result, torch::jit::Graph& graph,
+                     const torch::jit::Module* module, const Options& options,
+                     const c10::FunctionSchema* schema) {
   checkOptions(options);
+  const NeutralState neutral;
   if (options.dump) {
     const std::shared_ptr<torch::jit::Graph> inlined = graph.copy();
     torch::jit::Inline(*inlined);
     options.dump("torchscript", inlined->toString());
   }
-  const c10::NoGradGuard noGrad;
   const Source source(graph, module, schema);
   Conversion conversion(source, options);
-  if (conversion.succeeded()) return conversion.commitTo(graph);
+  if (conversion.succeeded()) return conversion.commitTo(result);
   throw conversionError(conversion.problems(),
                         opsetAdvice(source, options, conversion.neededOpset()));
+}
+
+}  // namespace
+
+Lowering convertGraph(torch::jit::Graph& graph, const torch::jit::Module* module,
+                      const Options& options, const c10::FunctionSchema* schema) {
+  return convertInto(graph, graph, module, options, schema);
 }
 
 ConvertedMethod convertMethod(const torch::jit::Module& module, const std::string& method,
                               const Options& options) {
   const torch::jit::Method found = methodOf(module, method);
-  const std::shared_ptr<torch::jit::Graph> graph = found.graph()->copy();
+  const std::shared_ptr<torch::jit::Graph> graph = graphOfCall(found);
   return {graph, convertGraph(*graph, &module, options, &found.function().getSchema())};
 }
 
 Lowering lower(torch::jit::Graph& graph, const torch::jit::Module* module, const Options& options) {
-  return convertGraph(graph, module, options, nullptr);
+  const std::vector<std::string> methods = module != nullptr && hasForwardHooks(*module)
+                                               ? methodsLike(graph, *module)
+                                               : std::vector<std::string>();
+  if (methods == std::vector<std::string>{"forward"})
+    return convertInto(graph, *withForwardHooks(graph, *module), module, options, nullptr);
+  Lowering lowering = convertGraph(graph, module, options, nullptr);
+  if (std::ranges::count(methods, "forward") > 0) {
+    lowering.warnings.emplace_back(
+        "the module's forward hooks were left out, as this graph may be of another method with the "
+        "same arguments; exportToFile includes them");
+  }
+  return lowering;
 }
 
 }  // namespace jit2onnx

@@ -11,6 +11,7 @@
 #include "passes/read/foreign_operators.h"
 #include "passes/read/records.h"
 #include "passes/read/source_map.h"
+#include "symbolic/support/neutral_state.h"
 #include "symbolic/support/refusal.h"
 
 namespace jit2onnx {
@@ -40,6 +41,7 @@ auto reading(const std::filesystem::path& path, Action action) {
   };
   try {
     const Silence silence;
+    const NeutralState neutral;
     return action();
   } catch (const FileError& error) {
     throw named(error);

@@ -3,6 +3,8 @@
 #include <torch/csrc/jit/api/function_impl.h>
 #include <torch/csrc/jit/ir/ir.h>
 
+#include "passes/bridge/autocast.h"
+#include "passes/bridge/hooks.h"
 #include "passes/report/problems.h"
 #include "symbolic/support/names.h"
 
@@ -27,6 +29,13 @@ jit::Function* calleeOf(jit::Node& node) {
   return callee != nullptr && callee->isGraphFunction() ? callee : nullptr;
 }
 
+/// What PyTorch cannot run is an export's to refuse, if a call ever gets there.
+std::shared_ptr<jit::Graph> withAutocastIfItRuns(jit::Graph& graph) try {
+  return withAutocastApplied(graph);
+} catch (const Refusal&) {
+  return nullptr;
+}
+
 std::string pathOf(const jit::Value& module) {
   const jit::Node& node = *module.node();
   if (node.kind() != prim::GetAttr) return {};
@@ -43,7 +52,8 @@ void collect(jit::Block& block, std::vector<jit::Node*>& nodes) {
 }  // namespace
 
 InlinedGraph::InlinedGraph(const jit::Method& method)
-    : graph_(method.graph()->copy()), calls_(std::make_shared<jit::Graph>()) {
+    : graph_(graphOfCall(method)), calls_(std::make_shared<jit::Graph>()) {
+  if (const auto withCasts = withAutocastIfItRuns(*graph_)) graph_ = withCasts;
   expand(graph_->param_node()->next(), graph_->return_node(), frames_.emplace_back());
   for (jit::Node* node : nodes()) {
     const bool namesFunction = node->kind() == prim::Constant &&
@@ -65,7 +75,9 @@ void InlinedGraph::expand(jit::Node* first, jit::Node* end, const Frame& frame) 
 void InlinedGraph::expandCall(jit::Node& call, const Frame& frame) {
   jit::Function& callee = *calleeOf(call);
   callee.ensure_defined();
-  jit::Graph& body = *jit::toGraphFunction(callee).graph();
+  jit::Graph& compiled = *jit::toGraphFunction(callee).graph();
+  const std::shared_ptr<jit::Graph> withCasts = withAutocastIfItRuns(compiled);
+  jit::Graph& body = withCasts ? *withCasts : compiled;
   jit::Node* standIn = calls_->appendNode(calls_->create(call.kind(), 0));
   standIn->setSourceRange(call.sourceRange());
   const bool entersModule = call.input(0)->type()->is_module();

@@ -10,8 +10,9 @@
 
 namespace jit2onnx::checking {
 
-/// A copy of a method's graph with its calls inlined, which remembers where each node came from.
-/// Unlike LibTorch's `Inline`, it neither optimizes the callees nor caches anything in them.
+/// What a call of a method runs, hooks and autocast included, as one graph that remembers where
+/// each node came from. Unlike LibTorch's `Inline`, it neither optimizes the callees nor caches
+/// anything in them.
 class InlinedGraph {
  public:
   explicit InlinedGraph(const torch::jit::Method& method);

@@ -3,6 +3,7 @@
 #include <ATen/ops/scalar_tensor.h>
 
 #include "jit2onnx/errors.h"
+#include "passes/bridge/anonymous_axes.h"
 #include "passes/bridge/examples.h"
 #include "passes/lower/arguments.h"
 #include "symbolic/emit/builder.h"
@@ -88,7 +89,7 @@ size_t jaggedAxisOf(const InputSpec& spec) {
 }
 
 Parameters::Parameters(const torch::jit::Method& method, std::vector<InputSpec> specs)
-    : allSpecs_(std::move(specs)) {
+    : allSpecs_(withAllAxesNamed(std::move(specs))) {
   for (const c10::Argument& argument :
        c10::ArrayRef(method.function().getSchema().arguments()).slice(1)) {
     declared_.push_back(argument.cloneWithType(c10::unshapedType(argument.type())));

@@ -6,6 +6,7 @@
 #include "passes/verify/rounding.h"
 #include "passes/verify/size_plan.h"
 #include "passes/verify/tally.h"
+#include "symbolic/support/neutral_state.h"
 
 namespace jit2onnx::checking {
 namespace {
@@ -325,6 +326,16 @@ Verification verifyMethod(const torch::jit::Module& module, const std::string& m
     if (tolerance && (*tolerance < 0 || !std::isfinite(*tolerance)))
       throw UsageError(message("a tolerance must be a number from 0 up, not ", *tolerance));
   }
+  NeutralState neutral;
+  VerifyOptions neutralOptions = options;
+  // The original is the call that the user makes, under their autocast if they have one.
+  if (options.original) {
+    neutralOptions.original = [&](const Leaves& inputs) {
+      Leaves results;
+      neutral.asCaller([&] { results = options.original(inputs); });
+      return results;
+    };
+  }
   const Runtime runtime(options.runtime);
   const torch::jit::Method method = methodOf(module, methodName);
   const Parameters parameters(method, exported.inputs);
@@ -340,7 +351,7 @@ Verification verifyMethod(const torch::jit::Module& module, const std::string& m
         .conclude(Inconclusive, whyNotLoaded(facts, runtime, failure.what()));
   }
   const Program program(method);
-  const Subject subject = {method, program, parameters, exported, options, runtime};
+  const Subject subject = {method, program, parameters, exported, neutralOptions, runtime};
   return Verifier(subject, module, path, *model, std::move(given)).run();
 } catch (const Error&) {
   throw;

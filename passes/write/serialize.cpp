@@ -7,6 +7,7 @@
 #include "passes/write/output_file.h"
 #include "passes/write/tensor_bytes.h"
 #include "symbolic/ir/constant_data.h"
+#include "symbolic/support/neutral_state.h"
 #include "symbolic/support/refusal.h"
 
 namespace jit2onnx {
@@ -161,6 +162,7 @@ class SplitModel {
 }  // namespace
 
 std::string serialize(const torch::jit::Graph& graph, const Lowering& lowering) {
+  const NeutralState neutral;
   ModelOutline outline = outlineOf(graph, lowering);
   const WholeModel model(outline);
   if (model.size() > kProtobufLimit) {
@@ -175,6 +177,7 @@ std::string serialize(const torch::jit::Graph& graph, const Lowering& lowering) 
 
 void save(const torch::jit::Graph& graph, const Lowering& lowering,
           const std::filesystem::path& path, const SaveOptions& options) {
+  const NeutralState neutral;
   ModelOutline outline = outlineOf(graph, lowering);
   const WholeModel model(outline);
   if (options.externalData || model.size() > kProtobufLimit) {

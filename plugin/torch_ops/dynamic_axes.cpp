@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "passes/bridge/anonymous_axes.h"
 #include "symbolic/support/refusal.h"
 
 namespace jit2onnx {
@@ -87,7 +88,7 @@ void DynamicAxes::free(std::vector<InputSpec>& inputs) {
     Axis& axis = input->shape[entry.axis < 0 ? entry.axis + rank : entry.axis];
     if (isJagged(axis)) {
       renameJaggedAxis(inputs, axis, entry.name);
-    } else if (namesBind) {
+    } else if (namesBind && !isAnonymous(entry.name)) {
       if (const auto* size = std::get_if<int64_t>(&axis)) checkOneSize(entry.name, *size);
       axis = entry.name;
     } else {

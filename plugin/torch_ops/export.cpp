@@ -9,6 +9,7 @@
 #include "plugin/torch_ops/dynamic_axes.h"
 #include "plugin/torch_ops/inputs.h"
 #include "plugin/torch_ops/option_arguments.h"
+#include "symbolic/support/neutral_state.h"
 #include "symbolic/support/refusal.h"
 
 namespace jit2onnx {
@@ -58,6 +59,7 @@ std::tuple<at::Tensor, Strings> exportOperator(
     const std::vector<int64_t>& axes, const MaybeStrings& axisNames,
     const std::optional<c10::Dict<std::string, int64_t>>& customOpsets, bool verbose) {
   if (!model.isModule()) throw UsageError("the model must be a ScriptModule");
+  const NeutralState neutral;
   const torch::jit::Module module = model.toModule();
   Strings names = inputNames.value_or(Strings());
   const size_t namesInAll = names.size();

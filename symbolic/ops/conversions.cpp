@@ -25,6 +25,25 @@ Tensor to(Call& call) {
                    call.has("other") ? call.tensor("other").dtype() : call.dtypeOr(x.dtype()));
 }
 
+/// These two are what LibTorch makes of an autocast block. The module is taken to run on the CPU.
+bool autocasts(Call& call) {
+  call.value("cuda_enabled");
+  return call.flag("cpu_enabled");
+}
+
+Tensor toReducedPrecision(Call& call) {
+  const Tensor x = call.tensor("self");
+  call.value("cuda_dtype");
+  const DType reduced = fromTorchCode(call.integer("cpu_dtype"));
+  return converted(call, x, autocasts(call) && x.dtype() == DType::Float32 ? reduced : x.dtype());
+}
+
+Tensor toFullPrecision(Call& call) {
+  const Tensor x = call.tensor("self");
+  const bool isReduced = x.dtype() == DType::Float16 || x.dtype() == DType::BFloat16;
+  return converted(call, x, autocasts(call) && isReduced ? DType::Float32 : x.dtype());
+}
+
 Tensor contiguous(Call& call) {
   constexpr int kContiguousFormat = 0;
   if (call.integer("memory_format") != kContiguousFormat) call.aliases(Aliasing::Unknown);
@@ -52,6 +71,11 @@ void addConversions(Registry& rules) {
         .readsTypeOf({"other"})
         .pointwise()
         .takes({complex::asItIs(), quantized::asItIs(), jagged::converting()});
+  }
+  for (const auto& [name, rule] :
+       {std::pair("aten::_autocast_to_reduced_precision", &toReducedPrecision),
+        {"aten::_autocast_to_full_precision", &toFullPrecision}}) {
+    rules.add(name, rule).aliases(Aliasing::Self).pointwise().takes(passedOn);
   }
   rules
       .add("aten::_to_copy",

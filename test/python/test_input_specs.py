@@ -1,5 +1,8 @@
 """Input specs as people type them, and what they are told if the specs do not fit the model."""
 
+import io
+
+import jit2onnx
 import pytest
 import torch
 from conftest import Exported
@@ -49,3 +52,25 @@ def test_spaces_and_dtype_spellings(spelling, dtype):
 def test_a_wrong_count_or_rank_gets_the_next_step(module, specs, line):
     with pytest.raises(RuntimeError, match=line):
         export(module, specs)
+
+
+class Mean(nn.Module):
+    def forward(self, x: Tensor, y: Tensor):
+        return x.sum() / (x.size(0) * x.size(2) * x.size(3)), y.size(0) - x.size(0)
+
+
+@pytest.mark.parametrize("free", ["None", "_", "-1", "?"])
+def test_axis_without_a_name_is_free_by_itself(free):
+    specs = [f"x:float32[{free},3,{free},{free}]", f"y:float32[{free}]"]
+    exported = Exported(export(Mean(), specs).SerializeToString())
+    exported.assert_agrees(Mean(), torch.rand(2, 3, 8, 12), torch.rand(5))
+    names = [d.dim_param for d in exported.proto.graph.input[0].type.tensor_type.shape.dim]
+    assert names == ["x.size(0)", "", "x.size(2)", "x.size(3)"]
+
+
+def test_dynamic_axes_without_names_are_verified_one_by_one():
+    args, file = (torch.rand(2, 3, 8, 12), torch.rand(5)), io.BytesIO()
+    module = torch.jit.script(Mean())
+    jit2onnx.export(module, args, file, dynamic_axes={"x": {0: "?", 2: "?"}})
+    report = jit2onnx.verify(module, args, file).report
+    assert "x.size(0) at 1, 2, 3, 4\n  x.size(2) at 1, 8, 9, 16\n" in report

@@ -99,6 +99,15 @@ def _check_method(model: object, method: str, names: Sequence[str]) -> None:
         )
 
 
+def _check_hooks_are_compiled(model: torch.nn.Module) -> None:
+    hooks = [*model._forward_pre_hooks.values(), *model._forward_hooks.values()]
+    if not all(isinstance(hook, torch.jit.ScriptFunction) for hook in hooks):
+        raise ExportError(
+            "the module has a forward hook that is not TorchScript, which the file would lack; "
+            "register it before scripting or tracing, or remove it"
+        )
+
+
 def _scripted(
     model: Any, args: object, kwargs: Mapping[str, Any] | None, settings: Settings
 ) -> Program:
@@ -110,6 +119,8 @@ def _scripted(
         model = torch.jit._recursive.wrap_cpp_module(chosen.owner) if owner is None else owner
         method = chosen.name
     _check_method(model, method, ["forward"] if is_function else model._c._method_names())
+    if method == "forward" and not is_function:
+        _check_hooks_are_compiled(model)
     parts = () if is_function or settings.training is False else model.modules()
     if any(settings.training or getattr(part, "training", False) for part in parts):
         raise ExportError(

@@ -35,7 +35,7 @@ TEST(InputSpecs, ThatAreMalformedSayWhy) {
   for (const auto& [text, why] : {std::pair("x", "expected NAME:DTYPE"),
                                   {"x:float32", "needs its sizes"},
                                   {"x:real[2]", "not a dtype"},
-                                  {"x:float32[-1]", "neither a size"},
+                                  {"x:float32[-2]", "neither a size"},
                                   {"x:float32[2,,3]", "neither a size"},
                                   {":int", "name is missing"},
                                   {"k=1 +", "not a literal"}}) {
