@@ -44,8 +44,10 @@ auto reading(const std::filesystem::path& path, Action action) {
     const NeutralState neutral;
     return action();
   } catch (const FileError& error) {
+    checkMappedFiles();
     throw named(error);
   } catch (const std::exception& error) {
+    checkMappedFiles();
     throw named(unloadable(error));
   }
 }

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "jit2onnx/errors.h"
-#include "symbolic/support/refusal.h"
-#include "symbolic/support/system.h"
+#include "passes/write/output_paths.h"
+#include "symbolic/support/message.h"
 
 namespace jit2onnx {
 
@@ -16,8 +16,9 @@ namespace {
 
 constexpr int64_t kPagingStep = int64_t{2} * 1024 * 1024;
 constexpr int64_t kBytesWorthPaging = 8 * kPagingStep;
+constexpr uint64_t kWriteBackStep = uint64_t{8} * 1024 * 1024;
 
-fs::path temporaryBeside(const fs::path& path) {
+fs::path hiddenNameBeside(const fs::path& path) {
   return path.parent_path() / message(".jit2onnx-", std::random_device()(), ".tmp");
 }
 
@@ -33,6 +34,8 @@ const char* nextStepAfter(int code) {
       return "create its folder, or give another path";
     case EISDIR:
       return "add a file's name to the path";
+    case ENAMETOOLONG:
+      return "give a shorter name";
     case EACCES:
     case EPERM:
       return "make the file and its folder writable, or give another path";
@@ -43,46 +46,49 @@ const char* nextStepAfter(int code) {
 
 }  // namespace
 
-OutputFile::OutputFile(fs::path destination, Links links) : destination_(std::move(destination)) {
-  std::error_code ignored;
-  const fs::file_status status = fs::status(destination_, ignored);
-  if (fs::is_directory(status) || !destination_.has_filename()) fail(EISDIR);
-  if (fs::exists(status) && !fs::is_regular_file(status)) {
-    // A device or a pipe must be written to, not replaced.
-    file_ = std::fopen(destination_.c_str(), "wbe");
-  } else {
-    if (fs::exists(status) && links == Links::Follow) destination_ = fs::canonical(destination_);
-    // Renaming needs no permission on the file, and would replace a read-only one.
-    if (fs::exists(status)) {
-      if (const std::error_code error = os::checkWritable(destination_)) fail(error.value());
-    }
-    sizeLimit_ = os::fileSizeLimit();
-    const fs::path name = temporaryBeside(destination_);
-    file_ = std::fopen(name.c_str(), "wbxe");
-    if (file_ != nullptr) temporary_ = name;
-  }
-  if (file_ == nullptr) fail(errno);
-  if (fs::is_regular_file(status)) fs::permissions(temporary_, status.permissions(), ignored);
+OutputFile::OutputFile(const fs::path& destination) : destination_(linkTarget(destination)) {
+  open();
 }
 
-OutputFile::OutputFile(fs::path destination, const fs::path& existing)
-    : destination_(std::move(destination)), temporary_(temporaryBeside(destination_)) {
+OutputFile::OutputFile(fs::path destination, const OutputFile& owner)
+    : destination_(std::move(destination)), permissions_(owner.permissions_) {
+  open();
+}
+
+void OutputFile::open() {
   std::error_code error;
-  fs::create_hard_link(existing, temporary_, error);
-  if (error) fs::copy_file(existing, temporary_, error);  // Some file systems have no hard links.
-  if (!error) return;
-  std::error_code ignored;
-  fs::remove(temporary_, ignored);
-  fail(error.value());
+  const fs::file_status status = fs::status(destination_, error);
+  if (!fs::status_known(status)) check(error);
+  if (fs::is_directory(status) || !destination_.has_filename()) fail(EISDIR);
+  isStream_ = fs::is_other(status);
+  if (isStream_) {
+    file_ = std::fopen(destination_.c_str(), "wbe");
+    if (file_ == nullptr) fail(errno);
+    return;
+  }
+  if (fs::exists(status)) {
+    // Renaming needs no permission on the file, and would replace a read-only one.
+    check(os::checkWritable(destination_));
+    permissions_ = permissions_.value_or(fs::perms::mask) & status.permissions();
+  }
+  sizeLimit_ = os::fileSizeLimit();
+  file_ = os::createUnnamed(destination_.parent_path());
+  if (file_ == nullptr) {
+    heldSignals_.emplace();
+    const fs::path name = hiddenNameBeside(destination_);
+    file_ = std::fopen(name.c_str(), "wbxe");
+    if (file_ == nullptr) fail(errno);
+    firstName_ = name;
+  }
+  if (permissions_) os::setPermissions(file_, *permissions_);
 }
-
-OutputFile OutputFile::twin() const { return {destination_, temporary_}; }
 
 OutputFile::~OutputFile() {
   pager_ = {};
   if (file_ != nullptr) static_cast<void>(std::fclose(file_));
   std::error_code ignored;
-  if (!temporary_.empty() && !kept_) fs::remove(temporary_, ignored);
+  if (!firstName_.empty()) fs::remove(firstName_, ignored);
+  if (!secondName_.empty() && !keepsSecondName_) fs::remove(secondName_, ignored);
 }
 
 void OutputFile::fail(int code) const {
@@ -90,7 +96,11 @@ void OutputFile::fail(int code) const {
                           "': ", std::generic_category().message(code), "; ", nextStepAfter(code)));
 }
 
-/// Going over the limit would end the process with a signal, and leave the temporary file behind.
+void OutputFile::check(std::error_code error) const {
+  if (error) fail(error.value());
+}
+
+/// Going over the limit would end the process with a signal.
 void OutputFile::checkSize(uint64_t bytes) const {
   if (bytes > sizeLimit_) fail(EFBIG);
 }
@@ -113,21 +123,48 @@ void OutputFile::reserve(int64_t bytes) {
 }
 
 void OutputFile::write(std::string_view bytes) {
+  if (os::HeldSignals::haveArrived()) fail(EINTR);
   checkSize(written_ += bytes.size());
   if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), file_) != bytes.size())
     fail(errno);
+  // The disk works while the rest is written, and `finish` has less to wait for.
+  const uint64_t ready = written_ - (written_ % kWriteBackStep);
+  if (!permissions_ || ready == sentToDisk_) return;
+  os::startWriteBack(file_, sentToDisk_, ready - sentToDisk_);
+  sentToDisk_ = ready;
 }
 
-void OutputFile::close() {
+void OutputFile::finish() {
   pager_ = {};
-  if (file_ != nullptr && std::fclose(std::exchange(file_, nullptr)) != 0) fail(errno);
+  if (std::fflush(file_) != 0) fail(errno);
+  if (permissions_ && !isStream_) check(os::syncData(file_));
+}
+
+void OutputFile::nameFirst() {
+  if (heldSignals_) return;
+  heldSignals_.emplace();
+  const fs::path name = hiddenNameBeside(destination_);
+  check(os::giveName(file_, name));
+  firstName_ = name;
+}
+
+fs::path OutputFile::addSecondName() {
+  nameFirst();
+  secondName_ = hiddenNameBeside(destination_);
+  std::error_code error;
+  fs::create_hard_link(firstName_, secondName_, error);
+  if (error)
+    fs::copy_file(firstName_, secondName_, error);  // Some file systems have no hard links.
+  check(error);
+  return secondName_;
 }
 
 void OutputFile::publish() {
-  close();
-  if (temporary_.empty()) return;
-  if (std::rename(temporary_.c_str(), destination_.c_str()) != 0) fail(errno);
-  temporary_.clear();
+  if (!isStream_) nameFirst();
+  if (std::fclose(std::exchange(file_, nullptr)) != 0) fail(errno);
+  if (isStream_) return;
+  if (std::rename(firstName_.c_str(), destination_.c_str()) != 0) fail(errno);
+  firstName_.clear();
 }
 
 }  // namespace jit2onnx

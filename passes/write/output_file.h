@@ -4,19 +4,23 @@
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
+#include <optional>
 #include <string_view>
 #include <thread>
 
+#include "symbolic/support/system.h"
+
 namespace jit2onnx {
 
-/// A file that is written under a temporary name, and removed unless it is published.
-/// Every failure throws FileError.
+/// A file that has no name until it is published, so nothing is left of it however the process
+/// ends. Where the file system cannot do that, it has a hidden name. Every failure throws
+/// FileError.
 class OutputFile {
  public:
-  /// What to do if the destination is a symbolic link.
-  enum class Links : uint8_t { Follow, Replace };
-
-  explicit OutputFile(std::filesystem::path destination, Links links = Links::Follow);
+  /// A symbolic link is followed.
+  explicit OutputFile(const std::filesystem::path& destination);
+  /// A file that belongs to `owner`, and is no more open to others than that. A link is replaced.
+  OutputFile(std::filesystem::path destination, const OutputFile& owner);
   ~OutputFile();
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
@@ -24,30 +28,42 @@ class OutputFile {
   /// Allocates the whole file at once, which makes writing it faster and finds a full disk early.
   void reserve(int64_t bytes);
   void write(std::string_view bytes);
-  void close();
-  /// Closes the file, and puts it in the destination's place in one step.
+  /// Ends the writing. A file that will replace another is then on the disk, so that a power cut
+  /// cannot lose both. A new one is not waited for, as that takes longer than the whole export.
+  void finish();
+  /// Puts the finished file in the destination's place in one step.
   void publish();
 
-  /// A second temporary name for this closed file, with the same destination.
-  OutputFile twin() const;
-  void keepTemporary() { kept_ = true; }
+  /// A hidden name for the finished file, which outlasts `publish`. It goes with this object,
+  /// unless it is kept.
+  std::filesystem::path addSecondName();
+  void keepSecondName(bool keep) { keepsSecondName_ = keep; }
 
   const std::filesystem::path& destination() const { return destination_; }
-  /// Empty if the destination is a device or a pipe.
-  const std::filesystem::path& temporaryPath() const { return temporary_; }
+  /// A device or a pipe is written to, and not replaced.
+  bool isStream() const { return isStream_; }
 
  private:
-  OutputFile(std::filesystem::path destination, const std::filesystem::path& existing);
+  void open();
+  void nameFirst();
   void checkSize(uint64_t bytes) const;
+  void check(std::error_code error) const;
   [[noreturn]] void fail(int code) const;
 
   std::filesystem::path destination_;
-  std::filesystem::path temporary_;
+  /// Those of what it replaces. Empty if that is nothing.
+  std::optional<std::filesystem::perms> permissions_;
+  bool isStream_ = false;
+  /// From the first hidden name on, so that a signal does not leave one behind.
+  std::optional<os::HeldSignals> heldSignals_;
+  std::filesystem::path firstName_;
+  std::filesystem::path secondName_;
+  bool keepsSecondName_ = false;
   std::FILE* file_ = nullptr;
   std::atomic<uint64_t> written_ = 0;
+  uint64_t sentToDisk_ = 0;
   std::jthread pager_;
   uint64_t sizeLimit_ = UINT64_MAX;
-  bool kept_ = false;
 };
 
 }  // namespace jit2onnx

@@ -2,9 +2,10 @@
 
 #include <google/protobuf/io/coded_stream.h>
 
-#include "jit2onnx/passes.h"
 #include "passes/write/model_proto.h"
 #include "passes/write/output_file.h"
+#include "passes/write/output_paths.h"
+#include "passes/write/save.h"
 #include "passes/write/tensor_bytes.h"
 #include "symbolic/ir/constant_data.h"
 #include "symbolic/support/neutral_state.h"
@@ -110,34 +111,21 @@ class SplitModel {
     }
   }
 
-  void save(const std::filesystem::path& given, const SaveOptions& options) {
-    // The data must lie beside the file itself, not beside a link to it.
-    OutputFile interim(given);
-    const std::filesystem::path path = interim.destination();
-    OutputFile data(path.string() + ".data", OutputFile::Links::Replace);
-    if (interim.temporaryPath().empty() || data.temporaryPath().empty()) {
-      throw FileError(message("cannot write '", path.string(),
-                              "': a model with external data must be a regular file"));
-    }
+  void save(const std::filesystem::path& path, const SaveOptions& options,
+            const std::function<void()>& lastCheck) {
+    OutputFile model(path);
+    requireRegular(model);
+    OutputFile data(dataPathOf(model.destination()), model);
+    requireRegular(data);
     const Sink sink = sinkInto(data, size_, options);
     for (const Outside& tensor : outside_) {
       sink(std::string(tensor.padding, '\0'));
       writeData(*tensor.weight, sink);
     }
-    data.close();
-
-    // Two files cannot be replaced in one step. So the model first points at the new data under
-    // its temporary name, and at every moment the model on disk finds its own data.
-    OutputFile last(path);
-    writeModel(interim, data.temporaryPath());
-    writeModel(last, data.destination());
-    OutputFile twin = data.twin();
-    interim.publish();
-    data.keepTemporary();
-    twin.publish();
-    last.publish();
-    std::error_code ignored;
-    std::filesystem::remove(data.temporaryPath(), ignored);
+    lastCheck();
+    data.finish();
+    writeModel(model, data.destination());
+    publish(model, data);
   }
 
  private:
@@ -151,7 +139,29 @@ class SplitModel {
     for (const Outside& tensor : outside_)
       tensor.proto->mutable_external_data(0)->set_value(data.filename().string());
     file.write(model_.SerializeAsString());
-    file.close();
+    file.finish();
+  }
+
+  static void requireRegular(const OutputFile& file) {
+    if (!file.isStream()) return;
+    throw FileError(message("cannot write '", file.destination().string(),
+                            "': a model with external data must be a regular file"));
+  }
+
+  /// Two files cannot be replaced in one step. So an existing model first gives way to one that
+  /// points at the new data under a hidden name, and at every moment it finds its own data.
+  void publish(OutputFile& model, OutputFile& data) {
+    const os::Lock lock(model.destination().parent_path() / ".jit2onnx.lock");
+    std::error_code ignored;
+    if (std::filesystem::exists(model.destination(), ignored)) {
+      OutputFile interim(model.destination());
+      writeModel(interim, data.addSecondName());
+      interim.publish();
+      data.keepSecondName(true);
+    }
+    data.publish();
+    model.publish();
+    data.keepSecondName(false);
   }
 
   ::onnx::ModelProto& model_;
@@ -177,15 +187,23 @@ std::string serialize(const torch::jit::Graph& graph, const Lowering& lowering) 
 
 void save(const torch::jit::Graph& graph, const Lowering& lowering,
           const std::filesystem::path& path, const SaveOptions& options) {
+  saveChecked(graph, lowering, path, options, [] {});
+}
+
+void saveChecked(const torch::jit::Graph& graph, const Lowering& lowering,
+                 const std::filesystem::path& path, const SaveOptions& options,
+                 const std::function<void()>& lastCheck) {
   const NeutralState neutral;
   ModelOutline outline = outlineOf(graph, lowering);
   const WholeModel model(outline);
   if (options.externalData || model.size() > kProtobufLimit) {
-    SplitModel(outline).save(path, options);
+    SplitModel(outline).save(path, options, lastCheck);
     return;
   }
   OutputFile file(path);
   model.write(sinkInto(file, model.size(), options));
+  lastCheck();
+  file.finish();
   file.publish();
 }
 

@@ -1,6 +1,9 @@
 #include "jit2onnx/export.h"
 
 #include "passes/pipeline/pipeline.h"
+#include "passes/read/mapped_file.h"
+#include "passes/write/output_paths.h"
+#include "passes/write/save.h"
 #include "plugin/api/export_module.h"
 
 namespace jit2onnx {
@@ -9,17 +12,23 @@ ExportResult exportModule(const torch::jit::Module& module, const Destination& d
                           const ExportOptions& options, const Renaming& rename) {
   if (!destination && options.externalData)
     throw UsageError("external data needs a path to write to");
-  auto [graph, lowering] = convertMethod(module, options.method, options);
-  if (rename) rename(*graph, lowering);
-  if (!destination) return {serialize(*graph, lowering), lowering.warnings};
-  save(*graph, lowering, *destination, options);
-  return {{}, lowering.warnings};
+  return blamingChangedFiles([&] {
+    auto [graph, lowering] = convertMethod(module, options.method, options);
+    if (rename) rename(*graph, lowering);
+    if (destination) {
+      saveChecked(*graph, lowering, *destination, options, checkMappedFiles);
+      return ExportResult{{}, lowering.warnings};
+    }
+    ExportResult result = {serialize(*graph, lowering), lowering.warnings};
+    checkMappedFiles();
+    return result;
+  });
 }
 
 void checkSpared(const std::filesystem::path& archive, const std::filesystem::path& output) {
   std::error_code ignored;
-  for (const char* suffix : {"", ".data"}) {
-    if (std::filesystem::equivalent(archive, output.string() + suffix, ignored))
+  for (const std::filesystem::path& written : {output, dataPathOf(output)}) {
+    if (std::filesystem::equivalent(archive, written, ignored))
       throw UsageError("the output would replace the model itself; give another path for it");
   }
 }

@@ -4,6 +4,7 @@
 #include "jit2onnx/verify.h"
 #include "passes/bridge/examples.h"
 #include "passes/read/archive.h"
+#include "passes/read/mapped_file.h"
 #include "passes/verify/runtime.h"
 #include "passes/verify/samples.h"
 #include "plugin/api/export_module.h"
@@ -96,7 +97,10 @@ std::vector<InputSpec> tracedSpecs(const Archive& archive, const std::string& me
 bool convert(Request request) {
   checkSpared(request.model, request.output);
   std::vector<std::string> notes;
-  const std::optional<Verification> verification = run(request, notes);
+  const std::optional<Verification> verification =
+      blamingChangedFiles([&] { return run(request, notes); });
+  // The module that the file was compared with may be another by now.
+  if (verification) checkMappedFiles();
   for (const std::string& note : notes) std::cerr << "jit2onnx: " << note << '\n';
   if (verification) std::cout << verification->report << '\n';
   return !verification || verification->outcome == Verification::Outcome::Agrees;

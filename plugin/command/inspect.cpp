@@ -7,6 +7,7 @@
 #include "passes/custom/custom_operators.h"
 #include "passes/pipeline/pipeline.h"
 #include "passes/read/archive.h"
+#include "passes/read/mapped_file.h"
 #include "passes/verify/inlined.h"
 #include "passes/verify/model_facts.h"
 #include "plugin/command/inspection.h"
@@ -203,7 +204,8 @@ Inspection inspectionOf(Request& request) {
 }  // namespace
 
 void inspect(Request request) {
-  const Inspection inspection = inspectionOf(request);
+  const Inspection inspection = blamingChangedFiles([&] { return inspectionOf(request); });
+  checkMappedFiles();
   (request.json ? printJson : printText)(inspection, std::cout);
 }
 
