@@ -9,7 +9,9 @@
 
 #include "passes/bridge/examples.h"
 #include "passes/bridge/hooks.h"
+#include "passes/legalize/activation_fences.h"
 #include "passes/legalize/blocks.h"
+#include "passes/legalize/norm_fences.h"
 #include "passes/legalize/quantization_fences.h"
 #include "passes/lower/lower.h"
 #include "passes/optimize/batch_norm.h"
@@ -37,6 +39,9 @@ std::vector<Pass> passes() {
       {"unfolding repeated weights", unfoldRepeatedWeights},
       // Legalize: what ONNX and the target need. No optimization may follow, and undo it.
       {"fencing integer fusions", fenceUnsafeIntegerFusions},
+      {"fencing norm fusions", fenceLooseNormFusions},
+      {"fencing GELU fusions", fenceGelusThatShareAHalf},
+      {"replacing ReLUs", replaceRelusThatCannotMerge},
       {"checking blocks", refuseIllegalBlocks},
   };
 }

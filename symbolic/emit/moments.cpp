@@ -4,15 +4,12 @@
 #include "symbolic/emit/op.h"
 #include "symbolic/emit/reduce.h"
 #include "symbolic/ir/constant.h"
-#include "symbolic/target/fault.h"
 
 namespace jit2onnx {
 
 Tensor rootMeanSquare(Tensor x, const Ints& axes, const Scalar& epsilon) {
   // Runtimes recognize a norm by its Pow.
-  const bool mayFuse =
-      (x.dtype() == DType::Float32 && epsilon.known()) || !hasFault(Fault::NormFusionLosesEpsilon);
-  const Tensor squares = mayFuse ? op("Pow", {x, constant(2, x.dtype())}) : x * x;
+  const Tensor squares = op("Pow", {x, constant(2, x.dtype())});
   return sqrt(reduce("ReduceMean", squares, axes, true) + epsilon);
 }
 

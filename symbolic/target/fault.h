@@ -66,9 +66,13 @@ enum class Fault : uint8_t {
   Float64MatMulFused,
   /// `x * Sigmoid(x)` is fused into an operator that then cannot run on float64.
   Float64SigmoidFused,
-  /// A norm that squares with Pow is fused, and then has the default epsilon unless its own is a
-  /// float32 constant.
-  NormFusionLosesEpsilon,
+  /// Whatever has the operators of a norm is fused into one. It then has the default epsilon unless
+  /// its own is a float32 constant, and a weight that cannot broadcast.
+  LooseNormFusion,
+  /// The fusion of a GELU removes `x * 0.5`, even if something else reads it.
+  GeluFusionTakesSharedHalf,
+  /// A Relu is merged into the Clip after it, which fails for float64 and for integers.
+  ReluMergedIntoClip,
   /// A Pad is merged into the pool after it, although a pool's own padding does not count as zeros.
   PadMergedIntoPool,
   /// A computed size in a Reshape is replaced by -1, which hides a wrong number of elements.
