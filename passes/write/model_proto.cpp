@@ -27,6 +27,24 @@ void fill(::onnx::TensorProto& proto, const at::Tensor& value) {
       dense.numel() == 0 ? "" : static_cast<const char*>(dense.const_data_ptr()), dense.nbytes());
 }
 
+/// ONNX's inference forgets shapes at the edge of a block and in a sequence, and cannot tell those
+/// of a custom node. It then misreads an operand of unknown shape, such as the step of a Slice.
+bool needsDeclaring(const jit::Value& value, c10::Symbol domain) {
+  const jit::Node& producer = *value.node();
+  const auto readsSequence = [](const jit::Value* input) {
+    return input->type()->kind() == c10::TypeKind::ListType;
+  };
+  const auto crossesEdge = [&](const jit::Use& use) {
+    return use.user->owningBlock() != producer.owningBlock() || !use.user->blocks().empty();
+  };
+  if (producer.hasAttribute(domain)) return true;
+  // A user's own pass may have left a value with no type.
+  const auto tensor = value.type()->cast<c10::TensorType>();
+  if (!tensor || !tensor->scalarType()) return false;
+  return !producer.blocks().empty() || std::ranges::any_of(producer.inputs(), readsSequence) ||
+         std::ranges::any_of(value.uses(), crossesEdge);
+}
+
 class Outliner {
  public:
   explicit Outliner(const Lowering& lowering) : lowering_(lowering) {
@@ -217,8 +235,7 @@ class Outliner {
       std::string& name = names_[output];
       if (name.empty()) {
         name = unique(proto.name() + ":" + std::to_string(output->offset()));
-        // No inference can tell the types of a custom node.
-        if (node.hasAttribute(domain_)) {
+        if (needsDeclaring(*output, domain_)) {
           ::onnx::ValueInfoProto& info = *graph.add_value_info();
           info.set_name(name);
           describe(*info.mutable_type(), output->type(), &graph == &outline_.model.graph(), false);
