@@ -1,5 +1,7 @@
 #include "passes/program/flow.h"
 
+#include <utility>
+
 #include "passes/program/join.h"
 #include "symbolic/emit/conditions.h"
 #include "symbolic/emit/control.h"
@@ -59,17 +61,18 @@ Join::MakePart outputsOf(Node& node) {
 
 Values withoutFirst(const Values& values) { return {values.begin() + 1, values.end()}; }
 
-/// Multiplies a count while it lives.
-class Scaled {
+/// Gives a variable another value while it lives.
+template <typename T>
+class Override {
  public:
-  Scaled(int64_t& count, int64_t factor) : count_(count), old_(count) { count *= factor; }
-  ~Scaled() { count_ = old_; }
-  Scaled(const Scaled&) = delete;
-  Scaled& operator=(const Scaled&) = delete;
+  Override(T& variable, T value) : variable_(variable), old_(std::exchange(variable, value)) {}
+  ~Override() { variable_ = old_; }
+  Override(const Override&) = delete;
+  Override& operator=(const Override&) = delete;
 
  private:
-  int64_t& count_;
-  int64_t old_;
+  T& variable_;
+  T old_;
 };
 
 }  // namespace
@@ -127,24 +130,41 @@ Values Flow::loop(const Value& trips, const Value& condition, const Values& init
   }
   const Size count = trips.scalar().size();
   if (provablyAtMost(count, 0) || condition.scalar().is(0)) return initial;
-  if (std::optional<Values> unrolled = unroll(count, condition.scalar(), initial, body)) {
-    return *unrolled;
+  if (mayUnroll(count, condition.scalar(), initial, body)) {
+    if (auto unrolled = unroll(count, condition.scalar(), initial, body)) return *unrolled;
+    ++abandonedLoops_;
   }
   return emitLoop(count, condition.scalar(), initial, body);
+}
+
+bool Flow::mayUnroll(Size trips, const Scalar& proceed, const Values& initial, const Body& body) {
+  if (!trips.known() || !proceed.known()) return false;
+  if (scouting_ || abandonedLoops_ < kMostAbandonedLoops) return true;
+  const Override scouting(scouting_, true);
+  const Speculation speculation(memory_.findings());
+  bool goesOnKnown = true;
+  Arm::walk(memory_, [&] {
+    const Value next = body(0, initial)[0];
+    goesOnKnown = isFailed(next) || next.scalar().known();
+    return Values();
+  });
+  return goesOnKnown;
 }
 
 /// Gives nothing, and leaves no trace, if the loop turns out to depend on the input or to be long.
 std::optional<Values> Flow::unroll(Size trips, Scalar proceed, Values carried, const Body& body) {
   const int64_t limit = std::max<int64_t>(kMostUnrolledTrips / copies_, 1);
-  if (!trips.known() || !proceed.known() || (trips != kMaxInt && trips.value() > limit)) {
-    return std::nullopt;
-  }
+  if (trips != kMaxInt && trips.value() > limit) return std::nullopt;
   Speculation speculation(memory_.findings());
   Heap::Trial trial(memory_.heap());
   const bool isWhile = trips == kMaxInt;
   const int64_t tensorsBefore = draft().tensorCount();
   for (int64_t trip = 0; trip < trips.value() && !proceed.is(0); ++trip) {
-    if (!proceed.known()) return std::nullopt;
+    if (!proceed.known() && !scouting_) return std::nullopt;
+    if (!proceed.known()) {
+      ++loopsCutShort_;
+      break;
+    }
     const int64_t copies = isWhile ? trip + 1 : trips.value();
     const int64_t tensorsPerTrip = trip == 0 ? 0 : (draft().tensorCount() - tensorsBefore) / trip;
     if (trip == limit || tensorsPerTrip * copies > kMostUnrolledTensors ||
@@ -152,7 +172,7 @@ std::optional<Values> Flow::unroll(Size trips, Scalar proceed, Values carried, c
       abandonedTrips_ += trip;
       return std::nullopt;
     }
-    const Scaled scaled(copies_, copies);
+    const Override scaled(copies_, copies_ * copies);
     const Values results = body(trip, carried);
     if (isFailed(results[0])) return std::nullopt;
     proceed = results[0].scalar();
@@ -163,48 +183,63 @@ std::optional<Values> Flow::unroll(Size trips, Scalar proceed, Values carried, c
   return carried;
 }
 
+/// Walks the body on what the join admits so far, and widens the join by what that gives back.
+Flow::BodyWalk Flow::walkBody(Join& join, const Values& initial, const Body& body, bool scouts) {
+  join.include(initial);
+  const Join::Outline assumed = join.outline();
+  Block& block = draft().newBlock();
+  Findings& findings = memory_.findings();
+  Speculation speculation(findings);
+  const Site site = findings.site;
+  const Draft::Within within(block);
+  const Heap::Trial trial(memory_.heap());
+
+  const Size trip = addLoopHeader();
+  const Values carried =
+      join.putTogether([](const TensorType& type, const Cell*, const std::string&) {
+        return draft().addInput(type);
+      });
+  const int64_t cutBefore = loopsCutShort_;
+  Values results;
+  try {
+    const Override scouting(scouting_, scouts);
+    results = body(trip, carried);
+  } catch (const ModelRaises& raised) {
+    if (scouting_ || loopsCutShort_ != cutBefore) return {};
+    speculation.keep();
+    findings.site = findings.raisedAt;
+    const std::string reason = message("every trip of its loop raises: ", raised.what());
+    return {.failure = findings.condemn(findings.unlisted(reason))};
+  }
+  findings.site = site;
+  join.carry(trial.changed());
+  join.include(withoutFirst(results));
+  if (join.outline() != assumed) return {.widened = true};
+  if (loopsCutShort_ != cutBefore) return {};
+
+  speculation.keep();
+  if (isFailed(results[0])) return {.failure = findings.condemn(results[0])};
+  block.outputs = join.takeApart(withoutFirst(results));
+  block.outputs.insert(block.outputs.begin(), results[0].scalar().tensor());
+  return {.block = &block};
+}
+
 /// Walks the body on ever more general values, until it gives back nothing that they do not cover.
 Values Flow::emitLoop(Size trips, const Scalar& proceed, const Values& initial, const Body& body) {
   Join join(memory_, {Boundary::Kind::Loop, memory_.heap().tick(), draft().block().depth});
-  Block* block = nullptr;
-  for (bool settled = false; !settled;) {
+  BodyWalk walk = walkBody(join, initial, body, true);
+  if (scouting_ && !walk.isFinal()) {
+    ++loopsCutShort_;
     join.include(initial);
-    const Join::Outline assumed = join.outline();
-    block = &draft().newBlock();
-    Speculation speculation(memory_.findings());
-    const Site site = memory_.findings().site;
-    const Draft::Within within(*block);
-    const Heap::Trial trial(memory_.heap());
-
-    const Size trip = addLoopHeader();
-    const Values carried =
-        join.putTogether([](const TensorType& type, const Cell*, const std::string&) {
-          return draft().addInput(type);
-        });
-    Values results;
-    try {
-      results = body(trip, carried);
-    } catch (const ModelRaises& raised) {
-      speculation.keep();
-      Findings& findings = memory_.findings();
-      findings.site = findings.raisedAt;
-      const std::string reason = message("every trip of its loop raises: ", raised.what());
-      return Values(initial.size(), findings.condemn(findings.unlisted(reason)));
-    }
-    memory_.findings().site = site;
-    join.carry(trial.changed());
-    join.include(withoutFirst(results));
-    settled = join.outline() == assumed;
-    if (!settled) continue;
-
-    speculation.keep();
-    if (isFailed(results[0])) return Values(initial.size(), memory_.findings().condemn(results[0]));
-    block->outputs = join.takeApart(withoutFirst(results));
-    block->outputs.insert(block->outputs.begin(), results[0].scalar().tensor());
+    return join.putTogether(outputsOf(draft().append({.type = "Loop"})));
   }
+  while (walk.widened) walk = walkBody(join, initial, body, true);
+  while (!walk.isFinal()) walk = walkBody(join, initial, body, false);
+  if (walk.block == nullptr) return Values(initial.size(), walk.failure);
+
   Tensors inputs = loopLimits(trips, proceed);
   std::ranges::copy(join.takeApart(initial), std::back_inserter(inputs));
-  Node& node = emitControlNode("Loop", inputs, {block});
+  Node& node = emitControlNode("Loop", inputs, {walk.block});
   return join.putTogether(outputsOf(node));
 }
 

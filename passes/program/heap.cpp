@@ -62,4 +62,9 @@ void addCells(std::vector<Cell*>& cells, const std::vector<Cell*>& more) {
   cells.erase(std::ranges::unique(cells).begin(), cells.end());
 }
 
+void addCell(std::vector<Cell*>& cells, Cell& cell) {
+  const auto place = std::ranges::lower_bound(cells, cell.id, {}, &Cell::id);
+  if (place == cells.end() || *place != &cell) cells.insert(place, &cell);
+}
+
 }  // namespace jit2onnx

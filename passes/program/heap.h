@@ -63,6 +63,8 @@ struct Cell {
   // For a tensor's storage.
   Tensor firstContent = {};  // Gives the dtype and shape, which never change.
   Layout layout = Layout::Unknown;
+  /// Whether one of its links always holds, so that it has no memory of its own.
+  bool isOnlyAName = false;
 
   std::string stateName = {};  // For what outlives the call: its path in the module.
   std::string inputName = {};  // For what the caller passed in.
@@ -118,5 +120,6 @@ class Heap {
 
 /// Adds `more` to `cells`, keeping them distinct and oldest first.
 void addCells(std::vector<Cell*>& cells, const std::vector<Cell*>& more);
+void addCell(std::vector<Cell*>& cells, Cell& cell);
 
 }  // namespace jit2onnx

@@ -32,6 +32,13 @@ bool hasCandidateFlags(const Pattern& pattern) {
   return !pattern.needsPositions && !pattern.tangled;
 }
 
+// Joins look through such a name, so a run of swaps never has more than its two tensors to tell.
+bool isAlwaysACandidate(const Pattern& pattern) {
+  constexpr size_t kMostLookedThrough = 8;
+  return hasCandidateFlags(pattern) && pattern.inside.empty() && pattern.suspects.empty() &&
+         pattern.candidates.size() <= kMostLookedThrough;
+}
+
 TensorType flatType(const TensorType& type) { return {type.dtype, TensorType::Dims(1)}; }
 TensorType positionsType(const TensorType& type) { return {DType::Int64, type.dims}; }
 
@@ -252,7 +259,8 @@ class Assembler {
     const bool linked = !links.empty();
     Value tensor = memory_.newTensor(content, pattern.layout, std::move(links));
     tensor.as<TensorRef>()->mayHaveTwin = linked;
-    made.push_back(tensor.as<TensorRef>()->place.cell);
+    Cell* own = made.emplace_back(tensor.as<TensorRef>()->place.cell);
+    own->isOnlyAName = linked && !mayBeAbsent && isAlwaysACandidate(pattern);
     return tensor;
   }
 

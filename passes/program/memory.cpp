@@ -1,7 +1,10 @@
 #include "passes/program/memory.h"
 
+#include <map>
 #include <unordered_set>
 
+#include "passes/program/roots.h"
+#include "symbolic/emit/conditions.h"
 #include "symbolic/emit/control.h"
 #include "symbolic/emit/indexing.h"
 #include "symbolic/emit/op.h"
@@ -9,6 +12,24 @@
 
 namespace jit2onnx {
 namespace {
+
+// Each read and write replays the chain, so `v = v[1:]; v.add_(1)` would cost ever more.
+constexpr size_t kLongestChain = 16;
+
+/// Puts the positions that a chain of views picks in the place of the chain, if that can be done.
+void shorten(Place& place, Tensor content, Stamp now) {
+  const Tensor whole = place.cell->firstContent;
+  const auto isPlain = [&](Tensor x) {
+    return x.hasRank() && !isJagged(x) && x.dtype() == whole.dtype() && !isComplex(x.dtype()) &&
+           !isQuantized(x.dtype());
+  };
+  if (!isPlain(whole) || !isPlain(content) || opset() < 11) return;
+  try {
+    place.views = {flatView(now), viewAt(replay(place, positionsIn(whole.shape())), now)};
+  } catch (const Refusal&) {
+    return;  // Some view on the way is not one of elements.
+  }
+}
 
 /// The content of the place's cell, after `updated` has been written to the place.
 Tensor writeBack(const Place& place, Tensor base, Tensor updated) {
@@ -83,6 +104,7 @@ Value Memory::newView(const TensorRef& base, View view, Tensor content, Layout l
   view.born = heap_.tick();
   Place place = base.place;
   place.views.push_back(std::make_shared<const View>(std::move(view)));
+  if (place.views.size() > kLongestChain) shorten(place, content, heap_.tick());
   return std::make_shared<TensorRef>(std::move(place), content, layout, heap_.tick());
 }
 
@@ -184,29 +206,68 @@ Value Memory::snapshot(const Value& value) {
   return {value.group(), std::move(items)};
 }
 
-void Memory::pushThrough(const Link& link, const Value& content) {
-  Cell& target = *link.target.cell;
-  if (!link.holds) {
-    write(target, lostTrack(findings_.site));
-    return;
-  }
-  const Value holds = orFailed([&] { return link.holds(); });
+/// What one write does to the cells that links lead to. Each is visited once, however many ways
+/// lead there.
+struct Memory::Spread {
+  struct Change {
+    Cell* cell;
+    Value content;
+    /// Whether the write gets here on this run.
+    Scalar arrives;
+    const Cell* firstSource = nullptr;
+    bool hasOtherSources = false;
+  };
+  /// Newest first, so that all that links to a cell comes before it.
+  std::map<int, Change, std::greater<>> changes;
+};
+
+void Memory::pushThrough(const Link& link, const Cell& from, Spread& spread) {
+  const Spread::Change& source = spread.changes.at(from.id);
+  const Value holds = link.holds ? orFailed([&] { return both(source.arrives, link.holds()); })
+                                 : lostTrack(findings_.site);
   if (!isFailed(holds) && holds.scalar().is(0)) return;
-  write(target, orFailed([&]() -> Value {
-          const Value base = read(target);
-          for (const Value* part : {&holds, &content, &base}) {
-            if (isFailed(*part)) return *part;
-          }
-          const auto written = [&] {
-            return writeBack(link.target, base.tensor(), content.tensor());
-          };
-          return guarded(holds.scalar(), written, base.tensor());
-        }));
+  Cell& cell = *link.target.cell;
+  Spread::Change& target =
+      spread.changes.try_emplace(cell.id, Spread::Change{&cell, {}, false}).first->second;
+  if (target.firstSource == nullptr) {
+    target.firstSource = &from;
+    if (!isFailed(holds)) target.content = read(cell);
+  }
+  target.hasOtherSources |= target.firstSource != &from;
+  target.content = orFailed([&]() -> Value {
+    for (const Value& part : {holds, source.content, target.content}) {
+      if (isFailed(part)) return part;
+    }
+    const Tensor base = target.content.tensor();
+    const auto written = [&] { return writeBack(link.target, base, source.content.tensor()); };
+    return guarded(holds.scalar(), written, base);
+  });
+  target.arrives = isFailed(holds) ? Scalar(true) : either(target.arrives, holds.scalar());
 }
 
 void Memory::write(Cell& cell, const Value& content) {
   budget_.spendOnReplacing(content);
-  for (const Link& link : cell.links) pushThrough(link, content);
+  if (!cell.links.empty()) {
+    Spread spread = {{{cell.id, {&cell, content, true}}}};
+    for (const auto& [id, change] : spread.changes) {
+      for (const Link& link : change.cell->links) pushThrough(link, *change.cell, spread);
+    }
+    spread.changes.erase(cell.id);
+    budget_.spend(std::ssize(spread.changes));
+    // A cell is stored after what it links to, and so counts as fresh. But where two ways meet, a
+    // cell on one way may show a write that took the other. Those stay stale, for `read` to mend.
+    std::vector<const Spread::Change*> order;
+    for (const auto& [id, change] : spread.changes) order.push_back(&change);
+    std::ranges::sort(order, {}, [](const Spread::Change* change) {
+      const int place = change->cell->links.empty() ? -1 : change->cell->id;
+      return std::pair(change->hasOtherSources, change->hasOtherSources ? -place : place);
+    });
+    for (const Spread::Change* change : order) store(*change->cell, change->content);
+  }
+  store(cell, content);
+}
+
+void Memory::store(Cell& cell, const Value& content) {
   if (!cell.inputName.empty() && !isFailed(content)) {
     findings_.warn(message("the model writes to its input '", cell.inputName,
                            "'. The results account for that, but the caller's data will not "

@@ -36,7 +36,9 @@ class Memory {
  private:
   const Cell* writtenSince(const Cell& cell, Stamp moment) const;
   Value follow(const Link& link, const Value& content, const Cell& written);
-  void pushThrough(const Link& link, const Value& content);
+  struct Spread;
+  void pushThrough(const Link& link, const Cell& from, Spread& spread);
+  void store(Cell& cell, const Value& content);
   Value lostTrack(Site writer) const;
   /// Gives a Failed value in place of a refusal.
   Value orFailed(const std::function<Value()>& compute);

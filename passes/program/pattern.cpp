@@ -142,6 +142,10 @@ class Widening {
       suspect(pattern, cell);
       return;
     }
+    if (cell.isOnlyAName) {
+      for (const Link& link : cell.links) follow(pattern, through(link, place), budget);
+      return;
+    }
     pattern.rootLayout = std::min(pattern.rootLayout, cell.layout);
     pattern.followable &= cell.firstContent.hasRank() && !isJagged(cell.firstContent) &&
                           cell.firstContent.dtype() == pattern.type->dtype &&
@@ -161,7 +165,8 @@ class Widening {
   }
 
   void includeOrigin(Pattern& pattern, const Place& origin) const {
-    addCells(pattern.origins, {origin.cell});
+    addCell(pattern.origins, *origin.cell);
+    if (pattern.isElement) return;
     if (std::ranges::find(pattern.candidates, origin) != pattern.candidates.end()) return;
     // A view that was taken inside may depend on values that are not visible outside.
     const auto isOlder = [&](const auto& view) { return view->born < boundary_.start; };
@@ -175,7 +180,7 @@ class Widening {
   /// Notes all that `cell` reaches, as memory that the pattern may or may not share.
   void suspect(Pattern& pattern, Cell& cell) const {
     if (cell.born < boundary_.start) {
-      addCells(pattern.suspects, {&cell});
+      addCell(pattern.suspects, cell);
       return;
     }
     if (!pattern.vaguelyInside.insert(&cell).second) return;
@@ -220,6 +225,7 @@ class Widening {
 
   void includeElement(Pattern& element, const Value& item) {
     element.followable = false;
+    element.isElement = true;
     if (item.as<Scalar>() != nullptr || item.as<TensorRef>() != nullptr || isFailed(item)) {
       include(element, item);
       if (element.jagged && element.failure.isNone()) {

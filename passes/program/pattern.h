@@ -41,6 +41,8 @@ struct Pattern {
   /// For a list, what all its elements have in common. It is used once the length varies.
   std::vector<Pattern> element;
   bool lengthVaries = false;
+  /// Whether this is such an element. It has no flags, and so needs no candidates.
+  bool isElement = false;
 
   /// Outside places that it is on some paths. A flag for each passes through the join.
   std::vector<Place> candidates;

@@ -9,15 +9,16 @@ namespace jit2onnx {
 namespace {
 
 void addRoots(const Place& place, const Scalar& reached, Stamp start, std::vector<Root>& roots) {
+  const bool isRoot = place.cell->born < start && !place.cell->isOnlyAName;
   Scalar remaining = reached;
   for (const Link& link : place.cell->links) {
-    if (place.cell->born < start || !link.holds || remaining.is(0)) continue;
+    if (isRoot || !link.holds || remaining.is(0)) continue;
     const Scalar holds = link.holds();
     if (holds.is(0)) continue;
     addRoots(through(link, place), both(remaining, holds), start, roots);
     remaining = both(remaining, negation(holds));
   }
-  if (remaining.is(0)) return;
+  if (remaining.is(0) || place.cell->isOnlyAName) return;
   const auto same = std::ranges::find(roots, place, &Root::place);
   if (same == roots.end()) {
     roots.push_back({place, remaining});

@@ -14,7 +14,8 @@ struct Root {
   Scalar holds;
 };
 
-/// Follows known links until they leave what was made since `start`. One root holds on each run.
+/// Follows known links until they leave what was made since `start`, and what is only a name. One
+/// root holds on each run.
 std::vector<Root> rootsOf(const Place& place, Stamp start);
 /// Whether `cell` is the root.
 Scalar isRootedIn(const std::vector<Root>& roots, const Cell* cell);
