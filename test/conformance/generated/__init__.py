@@ -1,0 +1,1 @@
+"""Seeded TorchScript programs, for `suites/programs.py`."""
