@@ -199,13 +199,15 @@ Flow::BodyWalk Flow::walkBody(Join& join, const Values& initial, const Body& bod
       join.putTogether([](const TensorType& type, const Cell*, const std::string&) {
         return draft().addInput(type);
       });
-  const int64_t cutBefore = loopsCutShort_;
+  const auto wasCutShort = [&, before = loopsCutShort_] {
+    return scouts && loopsCutShort_ != before;
+  };
   Values results;
   try {
     const Override scouting(scouting_, scouts);
     results = body(trip, carried);
   } catch (const ModelRaises& raised) {
-    if (scouting_ || loopsCutShort_ != cutBefore) return {};
+    if (scouting_ || wasCutShort()) return {};
     speculation.keep();
     findings.site = findings.raisedAt;
     const std::string reason = message("every trip of its loop raises: ", raised.what());
@@ -215,7 +217,7 @@ Flow::BodyWalk Flow::walkBody(Join& join, const Values& initial, const Body& bod
   join.carry(trial.changed());
   join.include(withoutFirst(results));
   if (join.outline() != assumed) return {.widened = true};
-  if (loopsCutShort_ != cutBefore) return {};
+  if (wasCutShort()) return {};
 
   speculation.keep();
   if (isFailed(results[0])) return {.failure = findings.condemn(results[0])};

@@ -48,7 +48,8 @@ TEST(NormFences, KeepWhatOnlyLooksLikeANorm) {
            message("(", flipped, ") / ", root(flipped)),
            message("((", centred, ") / ", root(centred), ").double()"),
        }) {
-    EXPECT_TRUE(agrees(message(weight, " * (", unit, ") + ", weight), {"x:float32[n,4]"}));
+    const std::string scaled = message("(", weight, " * (", unit, ") + ", weight, ").float()");
+    EXPECT_TRUE(agrees(scaled, {"x:float32[n,4]"}));
   }
 }
 
