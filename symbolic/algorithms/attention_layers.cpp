@@ -1,5 +1,6 @@
 #include "symbolic/algorithms/attention_layers.h"
 
+#include "symbolic/algorithms/pointwise.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -22,10 +23,9 @@ Tensor multiHead(Call& call, const Tensors& inputs, const char* heads, const Att
 }  // namespace
 
 Tensor attentionWeights(Tensor query, Tensor key, const Scalar& scale, Tensor bias) {
-  // In half precision, the product can overflow before it is scaled.
-  const Tensor scores = isHalf(query.dtype()) ? matmul(query * scale, transpose(key, -1, -2))
-                                              : matmul(query, transpose(key, -1, -2)) * scale;
-  return softmax(bias ? scores + bias : scores, -1);
+  // A half holds the weights, but neither large scores nor their sum with a mask's lowest value.
+  const Tensor scores = matmul(inMathType(query), transpose(inMathType(key), -1, -2)) * scale;
+  return cast(softmax(affine(scores, {}, bias), -1), query.dtype());
 }
 
 Scalar defaultScale(Tensor query) {
@@ -51,7 +51,7 @@ Tensor fusedEncoderLayer(Call& call, const Attend& attend) {
   });
   return residual(attended, 2, [&](Tensor x) {
     const Tensor hidden = linear(x, call.tensor("ffn_weight_1"), call.tensor("ffn_bias_1"));
-    return linear(call.flag("use_gelu") ? gelu(hidden) : op("Relu", {hidden}),
+    return linear(call.flag("use_gelu") ? gelu(hidden) : keepingNaN(hidden, op("Relu", {hidden})),
                   call.tensor("ffn_weight_2"), call.tensor("ffn_bias_2"));
   });
 }

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "symbolic/emit/op.h"
+#include "symbolic/emit/open_points.h"
 #include "symbolic/ir/constant.h"
 #include "symbolic/target/fault.h"
 
@@ -158,7 +159,9 @@ Tensor sigmoid(Tensor x) {
 }
 
 Tensor softplus(Tensor x) {
-  if (supports("Softplus", x.dtype())) return op("Softplus", {x});
+  if (supports("Softplus", x.dtype()) && targetSettles(OpenPoint::LogarithmOfExponential)) {
+    return op("Softplus", {x});
+  }
   return maximum(x, 0) + log1p(exp(-abs(x)));
 }
 

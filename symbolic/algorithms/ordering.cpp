@@ -1,5 +1,6 @@
 #include "symbolic/algorithms/ordering.h"
 
+#include "symbolic/emit/open_points.h"
 #include "symbolic/emit/scan.h"
 #include "symbolic/emit/with_size.h"
 #include "symbolic/rule.h"
@@ -75,9 +76,9 @@ Tensors nonEmptyTopK(Tensor x, int64_t axis, Size count, bool largest) {
       [&] { return plainTopK(x, axis, count, largest); });
 }
 
-}  // namespace
-
-Ranked topK(Tensor x, int64_t axis, Size count, bool largest) {
+/// Leaves to `find` what every TopK takes.
+Ranked unlessEmpty(Tensor x, int64_t axis, Size count, bool largest,
+                   Tensors (*find)(Tensor, int64_t, Size, bool)) {
   if (x.rank() == 0) return {x, toTensor(Size(0))};
   axis = wrapAxis(axis, x.rank());
   const Shape shape = withSize(x, axis, count);
@@ -85,13 +86,22 @@ Ranked topK(Tensor x, int64_t axis, Size count, bool largest) {
     return Tensors{full(shape, 0, x.dtype()), full(shape, 0, DType::Int64)};
   };
   const Size rows = product(std::span(shape).first(axis));
-  const bool guarded = hasFault(Fault::EmptyTopK);
+  const Scalar runs = both(hasFault(Fault::EmptyTopK) ? isLess(0, rows) : Scalar(true),
+                           targetSettles(OpenPoint::TopKOfNone) ? Scalar(true) : isLess(0, count));
   const Tensors found = product(shape) == 0
                             ? nothing()
-                            : ifElse(
-                                  guarded ? isLess(0, rows) : Scalar(true),
-                                  [&] { return nonEmptyTopK(x, axis, count, largest); }, nothing);
+                            : ifElse(runs, [&] { return find(x, axis, count, largest); }, nothing);
   return {assumeShape(found[0], shape), assumeShape(found[1], shape)};
+}
+
+}  // namespace
+
+Ranked topK(Tensor x, int64_t axis, Size count, bool largest) {
+  return unlessEmpty(x, axis, count, largest, nonEmptyTopK);
+}
+
+Ranked topKOfNumbers(Tensor x, int64_t axis, Size count, bool largest) {
+  return unlessEmpty(x, axis, count, largest, isFloating(x.dtype()) ? plainTopK : nonEmptyTopK);
 }
 
 Ranked sortAlong(Tensor x, int64_t axis, bool descending) {

@@ -15,6 +15,8 @@ struct Ranked {
 
 /// The `count` largest, or smallest, elements along `axis`, the most extreme first.
 Ranked topK(Tensor x, int64_t axis, Size count, bool largest);
+/// The same at less cost, where `x` holds no NaN.
+Ranked topKOfNumbers(Tensor x, int64_t axis, Size count, bool largest);
 Ranked sortAlong(Tensor x, int64_t axis, bool descending = false);
 
 /// For each value, how many leading elements on the last axis of `sorted` precede it, by binary

@@ -1,5 +1,6 @@
 #include "symbolic/algorithms/recurrence.h"
 
+#include "symbolic/algorithms/pointwise.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -33,8 +34,10 @@ Tensors step(Cell cell, Tensor fed, Tensor recalled, const Tensors& state, Tenso
     const Tensor candidate = tanh(x[2] + (sigmoid(x[0] + h[0]) * h[2]));
     return {candidate + (sigmoid(x[1] + h[1]) * (state[0] - candidate))};
   }
-  if (cell != Cell::Lstm) return {op(cell == Cell::Tanh ? "Tanh" : "Relu", {fed + recalled})};
-  const Tensors gates = gatesOf(fed + recalled, 4);
+  const Tensor total = fed + recalled;
+  if (cell == Cell::Tanh) return {tanh(total)};
+  if (cell == Cell::Relu) return {keepingNaN(total, op("Relu", {total}))};
+  const Tensors gates = gatesOf(total, 4);
   const Tensor memory = (sigmoid(gates[1]) * state[1]) + (sigmoid(gates[0]) * tanh(gates[2]));
   const Tensor hidden = sigmoid(gates[3]) * tanh(memory);
   return {projection ? linear(hidden, projection, {}) : hidden, memory};

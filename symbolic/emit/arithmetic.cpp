@@ -1,10 +1,12 @@
 #include "symbolic/emit/arithmetic.h"
 
+#include <cmath>
 #include <utility>
 
 #include "symbolic/emit/complex.h"
 #include "symbolic/emit/control.h"
 #include "symbolic/emit/op.h"
+#include "symbolic/emit/open_points.h"
 #include "symbolic/emit/sizes.h"
 #include "symbolic/ir/constant.h"
 #include "symbolic/ir/graph.h"
@@ -45,12 +47,22 @@ Tensor opposes(Tensor rest, Tensor divisor) {
   return ((rest < 0) & (divisor > 0)) | ((rest > 0) & (divisor < 0));
 }
 
+/// `result`, with the NaNs of `operand`.
+Tensor withNaNsOf(Tensor operand, Tensor result) {
+  const bool isNumber =
+      operand.isConstant() && operand.numel() == 1 && !std::isnan(knownReals(operand)[0]);
+  return isNumber ? result : where(isNaN(operand), operand, result);
+}
+
 Tensor extreme(const char* type, const char* comparison, const Operand& a, const Operand& b) {
   const auto [x, y] = paired(a, b);
   if (x.dtype() == DType::Bool) return type == std::string_view("Max") ? x | y : x & y;
   const bool misorders = x.dtype() == DType::Int64 && hasFault(Fault::Int64ExtremesByHalves);
-  if (!misorders && supports(type, x.dtype())) return op(type, {x, y});
-  return where(op(comparison, {x, y}), x, y);
+  if (misorders || !supports(type, x.dtype())) return where(op(comparison, {x, y}), x, y);
+  const Tensor result = op(type, {x, y});
+  const bool guarded =
+      isFloating(x.dtype()) && nanGuards() && !targetSettles(OpenPoint::NaNInMaxAndMin);
+  return guarded ? withNaNsOf(x, withNaNsOf(y, result)) : result;
 }
 
 /// By repeated squaring. ONNX does not say that an integer Pow wraps, nor that it keeps the low
@@ -90,6 +102,13 @@ Tensor cast(Tensor x, DType dtype) {
   const Node* earlier = producerIf(x, "Cast");
   if (earlier != nullptr && earlier->inputs[0].dtype() == dtype && represents(x.dtype(), dtype)) {
     return earlier->inputs[0];
+  }
+  // PyTorch wraps a float that uint8 does not hold. ONNX says that only of integers.
+  if (dtype == DType::UInt8 && isFloating(x.dtype()) && !x.isConstant()) {
+    const Tensor whole = cast(x, DType::Int64);
+    // A runtime may merge two casts into one by way of int32, past which only doubles have low
+    // bits.
+    x = x.dtype() == DType::Float64 ? remainder(whole, 256) : whole;
   }
   return op("Cast", {x}, {{"to", dtype}});
 }
@@ -152,9 +171,8 @@ Tensor floorDivide(const Operand& a, const Operand& b) {
 
 Tensor fmod(const Operand& a, const Operand& b) {
   const auto [x, y] = paired(a, b);
-  const bool isExact =
-      isFloating(x.dtype()) || (opset() >= 10 && !hasFault(Fault::IntegerFmodInFloats));
-  return isExact ? op("Mod", {x, y}, {{"fmod", 1}}) : x - ((x / y) * y);
+  // ONNX defines `fmod` for floats alone.
+  return isFloating(x.dtype()) ? op("Mod", {x, y}, {{"fmod", 1}}) : x - ((x / y) * y);
 }
 
 Tensor remainder(const Operand& a, const Operand& b) {

@@ -111,7 +111,8 @@ Tensor layerNorm(Tensor x, int64_t count, Tensor weight, Tensor bias, const Scal
 
 Tensor gelu(Tensor x) {
   if (opset() >= 20) return op("Gelu", {x});
-  return x * (op("Erf", {x / std::numbers::sqrt2}) + 1) * 0.5;
+  const Tensor wide = inMathType(x);
+  return cast(wide * (op("Erf", {wide / std::numbers::sqrt2}) + 1) * 0.5, x.dtype());
 }
 
 }  // namespace jit2onnx

@@ -5,6 +5,7 @@
 #include "symbolic/emit/arithmetic.h"
 #include "symbolic/emit/indexing.h"
 #include "symbolic/emit/op.h"
+#include "symbolic/emit/open_points.h"
 #include "symbolic/emit/scan.h"
 #include "symbolic/emit/shapes.h"
 #include "symbolic/emit/sizes.h"
@@ -35,6 +36,18 @@ Tensor extreme(Tensor x, const Ints& axes, bool largest, bool keep) {
   if (x.dtype() == DType::Bool) return (largest ? any : all)(x, axes, keep);
   const Tensor result = reduce(largest ? "ReduceMax" : "ReduceMin", x, axes, keep);
   return isFloating(x.dtype()) ? where(any(isNaN(x), axes, keep), kNaN, result) : result;
+}
+
+bool trustsLogSoftmax(DType dtype) {
+  return targetSettles(OpenPoint::LogarithmOfExponential) &&
+         (dtype != DType::Float64 || !hasFault(Fault::Float64LogSoftmaxInFloat32));
+}
+
+Tensor spelledOutLogSoftmax(Tensor x, int64_t axis) {
+  const Attributes along = {{"axes", Ints{axis}}, {"keepdims", true}};
+  const Tensor wide = inMathType(x);
+  const Tensor shifted = wide - op("ReduceMax", {wide}, along);
+  return cast(shifted - log(op("ReduceSum", {exp(shifted)}, along)), x.dtype());
 }
 
 }  // namespace
@@ -84,9 +97,11 @@ Tensor cumulativeSum(Tensor x, int64_t axis) {
 }
 
 Tensor softmax(Tensor x, int64_t axis, std::string_view type) {
-  if (!x.hasRank() && opset() >= 13) return op(type, {x}, {{"axis", axis}});
-  if (x.rank() == 0) return reshape(softmax(reshape(x, {1}), 0, type), {});
-  axis = wrapAxis(axis, x.rank());
+  if (x.hasRank() || opset() < 13) {
+    if (x.rank() == 0) return reshape(softmax(reshape(x, {1}), 0, type), {});
+    axis = wrapAxis(axis, x.rank());
+  }
+  if (type == "LogSoftmax" && !trustsLogSoftmax(x.dtype())) return spelledOutLogSoftmax(x, axis);
   if (opset() >= 13) return op(type, {x}, {{"axis", axis}});
   // Earlier opsets normalize over all axes from `axis` on.
   return transpose(op(type, {transpose(x, axis, -1)}, {{"axis", x.rank() - 1}}), axis, -1);

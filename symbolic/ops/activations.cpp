@@ -1,7 +1,8 @@
 #include "symbolic/algorithms/elementary.h"
+#include "symbolic/algorithms/half_precision.h"
+#include "symbolic/emit/open_points.h"
 #include "symbolic/ops/shared/pointwise.h"
 #include "symbolic/rule.h"
-#include "symbolic/target/fault.h"
 
 namespace jit2onnx {
 namespace {
@@ -25,7 +26,9 @@ Tensor between(Tensor x, const Scalar& low, const Scalar& high) {
 }
 
 Tensor leaky(Tensor x, const Scalar& slope) {
-  if (!isNative("LeakyRelu", x, {slope})) return where(x > 0, x, x * slope);
+  if (!isNative("LeakyRelu", x, {slope})) {
+    return where(x > 0, x, cast(inMathType(x) * slope, x.dtype()));
+  }
   return keepingNaN(x, op("LeakyRelu", {x}, {{"alpha", slope.real()}}));
 }
 
@@ -54,8 +57,11 @@ Tensor exponentialLinear(Tensor x, const Scalar& alpha, const Scalar& inputScale
 }
 
 Tensor elu(Call& call) {
-  return exponentialLinear(self(call), call.scalar("alpha"), call.scalar("input_scale")) *
-         call.scalar("scale");
+  const Tensor x = self(call);
+  const Scalar scale = call.scalar("scale");
+  const Tensor unscaled = exponentialLinear(scale.is(1) ? x : inMathType(x), call.scalar("alpha"),
+                                            call.scalar("input_scale"));
+  return cast(unscaled * scale, x.dtype());
 }
 
 Tensor selu(Call& call) {
@@ -90,8 +96,9 @@ Tensor geluOfEitherKind(Call& call) {
     return op("Gelu", {x}, {{"approximate", kind}});
   }
   if (kind == "tanh") {
-    const Tensor inner = (x + (pow(x, 3) * 0.044715)) * std::sqrt(2 / std::numbers::pi);
-    return x * 0.5 * (math::tanh(inner) + 1);
+    const Tensor wide = inMathType(x);
+    const Tensor inner = (wide + (pow(wide, 3) * 0.044715)) * std::sqrt(2 / std::numbers::pi);
+    return cast(wide * 0.5 * (math::tanh(inner) + 1), x.dtype());
   }
   return x.dtype() == DType::Float64 ? x * 0.5 * math::erfc(x / -std::numbers::sqrt2) : gelu(x);
 }
@@ -108,7 +115,10 @@ Tensor softplus(Call& call) {
 
 Tensor mish(Call& call) {
   const Tensor x = self(call);
-  return isNative("Mish", x) ? op("Mish", {x}) : x * math::tanh(math::softplus(x));
+  if (isNative("Mish", x) && targetSettles(OpenPoint::LogarithmOfExponential))
+    return op("Mish", {x});
+  const Tensor wide = inMathType(x);
+  return cast(wide * math::tanh(math::softplus(wide)), x.dtype());
 }
 
 Tensor threshold(Call& call) {
@@ -141,13 +151,7 @@ Tensor softmaxInput(Call& call) {
 }
 
 Tensor logSoftmax(Call& call) {
-  const Tensor x = softmaxInput(call);
-  const int64_t axis = call.integer("dim");
-  if (x.dtype() != DType::Float64 || !hasFault(Fault::Float64LogSoftmaxInFloat32)) {
-    return softmax(x, axis, "LogSoftmax");
-  }
-  const Tensor shifted = x - reduce("ReduceMax", x, {axis}, true);
-  return shifted - log(sum(exp(shifted), {axis}, true));
+  return softmax(softmaxInput(call), call.integer("dim"), "LogSoftmax");
 }
 
 /// Gives zeros, not NaN, for a row that is all minus infinity.
@@ -160,7 +164,7 @@ Tensor safeSoftmax(Call& call) {
 }  // namespace
 
 void addActivations(Registry& rules) {
-  const auto add = [&](std::string_view names, Tensor (*symbolic)(Call&)) {
+  const auto add = [&](std::string_view names, const Symbolic& symbolic) {
     return addPointwise(rules, names, symbolic);
   };
   add("relu", relu).takes({quantized::atSameScale()});
@@ -180,17 +184,17 @@ void addActivations(Registry& rules) {
   add("gelu", geluOfEitherKind).takes({quantized::atSameScale()});
   add("silu", [](Call& call) { return self(call) * math::sigmoid(self(call)); });
   add("mish", mish);
-  add("softplus", softplus);
-  add("log_sigmoid", [](Call& call) { return -math::softplus(-self(call)); });
+  add("softplus", roundedOnce(softplus));
+  add("log_sigmoid", roundedOnce([](Call& call) { return -math::softplus(-self(call)); }));
   add("hardsigmoid", [](Call& call) {
     return hardSigmoid(self(call));
   }).takes({quantized::inUnitRange()});
   add("hardswish", hardSwish);
-  add("threshold", threshold).takes({quantized::atSameScale()});
+  add("threshold", roundedOnce(threshold)).takes({quantized::atSameScale()});
   add("hardshrink", hardShrink);
   add("softshrink", softShrink);
   rules.add("aten::prelu", prelu).pointwise().takes({jagged::prelu()});
-  rules.add("aten::glu", glu).pointwise().takes({jagged::alongAxes()});
+  rules.add("aten::glu", roundedOnce(glu)).pointwise().takes({jagged::alongAxes()});
 
   const auto addSoftmax = [&](std::string_view names, Tensor (*symbolic)(Call&)) {
     for (const std::string& name : atenNames(names)) {

@@ -15,11 +15,12 @@ Tensor sharedHeads(Tensor x, Size heads) {
 
 /// What is added to the scores: the mask, and minus infinity for the future. Empty if nothing is.
 Tensor scoreBias(Tensor mask, const Scalar& causal, Tensor query, Tensor key) {
+  const DType dtype = mathType(query.dtype());
   const auto additive = [&](Tensor allowed) {
-    return where(allowed, constant(0, query.dtype()), -kInfinity);
+    return where(allowed, constant(0, dtype), -kInfinity);
   };
   Tensor bias;
-  if (mask) bias = mask.dtype() == DType::Bool ? additive(mask) : cast(mask, query.dtype());
+  if (mask) bias = mask.dtype() == DType::Bool ? additive(mask) : cast(mask, dtype);
   if (causal.is(0)) return bias;
   const Tensor past = arange(key.size(-2)) <= unsqueeze(arange(query.size(-2)), {1});
   const Tensor future = additive(past | negation(causal).tensor());
@@ -51,16 +52,18 @@ Tensor attentionNode(Tensor query, Tensor key, Tensor value, Tensor bias, double
     shape.end()[-1] = key.size(2);
     bias = expand(bias, shape);
   }
-  return shapedOp("Attention", {query, key, value, bias}, {{"scale", scale}, {"is_causal", causal}},
-                  {query.size(0), query.size(1), query.size(2), value.size(3)});
+  // The node keeps its scores in the dtype of its inputs.
+  const Tensor mixed =
+      shapedOp("Attention", {inMathType(query), inMathType(key), inMathType(value), bias},
+               {{"scale", scale}, {"is_causal", causal}},
+               {query.size(0), query.size(1), query.size(2), value.size(3)});
+  return cast(mixed, query.dtype());
 }
 
 Tensor scaledDotProduct(Call& call) {
   const Tensor mask = call.optionalTensor("attn_mask");
-  const DType original = call.tensor("query").dtype();
-  // A float32 mask may hold numbers that a half cannot.
-  const DType dtype = mask && mask.dtype() == DType::Float32 ? mathType(original) : original;
-  const Tensor query = cast(call.tensor("query"), dtype);
+  const Tensor query = call.tensor("query");
+  const DType dtype = query.dtype();
   Tensor key = cast(call.tensor("key"), dtype);
   Tensor value = cast(call.tensor("value"), dtype);
   const Scalar scale = call.has("scale") ? call.scalar("scale") : defaultScale(query);
@@ -87,7 +90,7 @@ Tensor scaledDotProduct(Call& call) {
     }
     mixed = matmul(withDropout(attentionWeights(query, key, scale, bias), dropout), value);
   }
-  return cast(attends ? mixed * cast(attends, dtype) : mixed, original);
+  return attends ? mixed * cast(attends, dtype) : mixed;
 }
 
 /// The mask of the fused layers, where true or nonzero means hidden, as a bias on [N, heads, L, S].
@@ -102,7 +105,8 @@ Tensor fusedMaskBias(Call& call, DType dtype) {
 }
 
 Tensor fusedWeights(Call& call, Tensor query, Tensor key) {
-  return attentionWeights(query, key, defaultScale(query), fusedMaskBias(call, query.dtype()));
+  return attentionWeights(query, key, defaultScale(query),
+                          fusedMaskBias(call, mathType(query.dtype())));
 }
 
 Value nativeMultiHead(Call& call) {

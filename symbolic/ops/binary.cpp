@@ -11,8 +11,15 @@ namespace {
 Tensor self(Call& call) { return call.tensor("self"); }
 Tensor other(Call& call) { return call.tensor("other"); }
 
-/// `x`, times the call's `alpha` if it has one.
-Tensor scaled(Call& call, Tensor x) { return call.has("alpha") ? x * call.scalar("alpha") : x; }
+/// `combine(first, alpha * second)`, of the arguments with these names.
+Symbolic withAlpha(const char* first, const char* second, const BinaryFunction& combine) {
+  return [=](Call& call) {
+    const Tensor a = call.tensor(first);
+    const Tensor b = call.tensor(second);
+    if (!call.has("alpha") || call.scalar("alpha").is(1)) return combine(a, b);
+    return cast(combine(inMathType(a), inMathType(b) * call.scalar("alpha")), a.dtype());
+  };
+}
 
 /// Whether `operand` is a single number that PyTorch keeps in float32 beside a half tensor.
 bool staysWide(const Value& operand, DType dtype) {
@@ -96,18 +103,13 @@ Tensor timesLogarithm(Tensor x, Tensor y, Tensor logarithm) {
 }
 
 void addBasicArithmetic(Registry& rules) {
-  const auto add = [&](std::string_view names, Tensor (*symbolic)(Call&)) {
+  const auto add = [&](std::string_view names, const Symbolic& symbolic) {
     return addPointwise(rules, names, symbolic, {"self", "other"});
   };
-  add("add", [](Call& call) {
-    return self(call) + scaled(call, other(call));
-  }).takes({complex::joining({"other"})});
-  add("sub subtract", [](Call& call) {
-    return self(call) - scaled(call, other(call));
-  }).takes({complex::joining({"other"})});
-  add("rsub", [](Call& call) {
-    return other(call) - scaled(call, self(call));
-  }).takes({complex::joining({"other"})});
+  add("add", withAlpha("self", "other", std::plus())).takes({complex::joining({"other"})});
+  add("sub subtract", withAlpha("self", "other", std::minus()))
+      .takes({complex::joining({"other"})});
+  add("rsub", withAlpha("other", "self", std::minus())).takes({complex::joining({"other"})});
   add("remainder", [](Call& call) { return remainder(self(call), other(call)); });
   add("fmod", [](Call& call) { return fmod(self(call), other(call)); });
   addPointwise(rules, "mul multiply", multiply).takes({complex::binary(operator*)});

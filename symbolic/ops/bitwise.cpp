@@ -46,6 +46,13 @@ Value frexp(Call& call) {
                 cast(exponent, DType::Int32)});
 }
 
+/// In float16 it leaves the range as PyTorch's does, even where a runtime computes in float32.
+Tensor powerOfTwo(Tensor exponent) {
+  const Tensor power = pow(2, exponent);
+  if (exponent.dtype() != DType::Float16) return power;
+  return where(exponent >= 16, kInfinity, where(exponent <= -25, 0, power));
+}
+
 Tensor ldexp(Call& call) {
   const Tensor x = call.tensor("self");
   const Tensor exponent = call.tensor("other");
@@ -56,7 +63,7 @@ Tensor ldexp(Call& call) {
   const Value two = isFloating(x.dtype()) && x.dtype() != DType::Float32
                         ? Value(constant(2, x.dtype()))
                         : Value(2.0);
-  const Tensor factor = pow(2, cast(exponent, commonType({two, exponent})));
+  const Tensor factor = powerOfTwo(cast(exponent, commonType({two, exponent})));
   const DType dtype = commonType({x, factor});
   return cast(x, dtype) * cast(factor, dtype);
 }

@@ -1,5 +1,6 @@
 // Differences and integrals of sampled functions.
 
+#include "symbolic/algorithms/half_precision.h"
 #include "symbolic/algorithms/reduction_arguments.h"
 #include "symbolic/rule.h"
 
@@ -127,7 +128,7 @@ void addCalculus(Registry& rules) {
   rules.add("aten::trapezoid", trapezoid);
   rules.add("aten::trapz", trapezoid);
   rules.add("aten::cumulative_trapezoid", cumulativeTrapezoid);
-  rules.add("aten::gradient", gradient);
+  rules.add("aten::gradient", roundedOnce(gradient));
 }
 
 }  // namespace jit2onnx

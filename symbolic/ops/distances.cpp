@@ -1,6 +1,7 @@
 // Operators that score pairs of vectors.
 
 #include "symbolic/algorithms/distance.h"
+#include "symbolic/algorithms/half_precision.h"
 #include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
 
@@ -91,9 +92,10 @@ void addDistances(Registry& rules) {
   for (const char* name : {"aten::pdist", "aten::_pdist_forward"}) {
     rules.add(name, distancesWithin).contiguous();
   }
-  rules.add("aten::_euclidean_dist",
-            [](Call& call) { return euclideanByProduct(call.tensor("x1"), call.tensor("x2")); });
-  rules.add("aten::bilinear", bilinear);
+  rules.add("aten::_euclidean_dist", roundedOnce([](Call& call) {
+              return euclideanByProduct(call.tensor("x1"), call.tensor("x2"));
+            }));
+  rules.add("aten::bilinear", roundedOnce(bilinear));
 }
 
 }  // namespace jit2onnx

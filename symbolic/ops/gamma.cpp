@@ -82,7 +82,10 @@ Tensor zeta(Tensor s, Tensor q) {
   const Tensor belowZero = where(isWhole(s), math::negatedWhere(~isWhole(s / 2), stretch), kNaN);
   const Tensor total = zetaOfPositive(s, where(q > 0, q, fraction)) + where(q > 0, 0, belowZero);
   const Tensor isPole = equal(s, 1) | ((q <= 0) & isWhole(q));
-  return where(s < 1, kNaN, where(isPole, kInfinity, total));
+  // PyTorch's series takes infinity times zero where every term vanishes.
+  const Tensor vanishes = equal(q, kInfinity) | (equal(s, kInfinity) & (q > 1));
+  const Tensor finite = where(equal(s, kInfinity) & (q < 1), kInfinity, total);
+  return where(s < 1, kNaN, where(isPole, kInfinity, where(vanishes, kNaN, finite)));
 }
 
 Tensor trigamma(Tensor x) {

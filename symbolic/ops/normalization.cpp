@@ -37,11 +37,20 @@ Values withStatistics(Call& call, Tensor y, const Moments& moments, const Shape&
           cast(reshape(inverseDeviation, shape), dtype)};
 }
 
+/// Whether adding `bias` may bring back into range a product that has overflowed in float16.
+bool mayCancelOverflow(Tensor bias) {
+  constexpr double kLastStep = 32;  // Between the largest two float16 numbers.
+  const auto isLarge = [](double value) { return std::abs(value) > kLastStep; };
+  return bias && (!bias.isConstant() || std::ranges::any_of(knownReals(bias), isLarge));
+}
+
 Tensor perChannel(Call& call, Tensor x) {
   const auto parameter = [&](const char* name) {
     return call.has(name) ? alongAxis(call.tensor(name), 1, x.rank()) : Tensor();
   };
-  return affine(x, parameter("weight"), parameter("bias"));
+  const bool widens = x.dtype() == DType::Float16 && mayCancelOverflow(call.optionalTensor("bias"));
+  return cast(affine(widens ? inMathType(x) : x, parameter("weight"), parameter("bias")),
+              x.dtype());
 }
 
 Tensor channelParameter(Call& call, Tensor x, const char* name, int otherwise) {

@@ -1,6 +1,7 @@
 // Python's arithmetic on numbers that are known only at run time. LibTorch computes the rest.
 
 #include "symbolic/algorithms/bits.h"
+#include "symbolic/algorithms/ordering.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -120,7 +121,7 @@ Value contains(Call& call) {
 Tensor sorted(const Value& numbers, bool descending) {
   const Tensor x = toSequence(numbers).data;
   needOpset(11, "sorting a list");
-  return multiOp("TopK", {x, toTensor(x.shape())}, {{"largest", descending}}, 2, {{x.size(0)}})[0];
+  return topKOfNumbers(x, 0, x.size(0), descending).values;
 }
 
 Value sortInPlace(Call& call) {

@@ -15,7 +15,7 @@ using Recurrence = std::function<Tensor(Tensor k, Tensor current, Tensor previou
 Tensor evaluate(Tensor first, Tensor degree, const Recurrence& next) {
   degree = trunc(degree);
   const auto isPending = [&](Size trip, const Tensors& state) {
-    return (degree > trip + 1) & (degree < kInfinity) & ~isNaN(state[0]);
+    return (degree > trip + 1) & ~isNaN(state[0]);
   };
   const Tensors last = repeatWhileAny(
       {first, fullLike(degree, 1, first.dtype())}, isPending,
@@ -41,13 +41,20 @@ Tensor chebyshev(Tensor x, Tensor degree, Tensor first) {
   return where(isClosed, cast(closed, x.dtype()), recurred);
 }
 
+/// A degree that is not finite counts as negative, as in PyTorch.
+void addPolynomial(Registry& rules, const std::string& name, const BinaryFunction& function) {
+  addFloatingBinary(rules, name, [=](Tensor x, Tensor degree) {
+    return function(x, where(degree < kInfinity, degree, -1));
+  });
+}
+
 void addChebyshev(Registry& rules, const std::string& kind, int slope, int offset) {
   const auto function = [=](Tensor x, Tensor degree) {
     return chebyshev(x, degree, (x * slope) + offset);
   };
-  addFloatingBinary(rules, "special_chebyshev_polynomial_" + kind, function);
-  addFloatingBinary(rules, "special_shifted_chebyshev_polynomial_" + kind,
-                    [=](Tensor x, Tensor degree) { return function((x * 2) - 1, degree); });
+  addPolynomial(rules, "special_chebyshev_polynomial_" + kind, function);
+  addPolynomial(rules, "special_shifted_chebyshev_polynomial_" + kind,
+                [=](Tensor x, Tensor degree) { return function((x * 2) - 1, degree); });
 }
 
 /// `scale` is 2 for the physicists' polynomials, and 1 for the probabilists'.
@@ -79,12 +86,12 @@ void addPolynomials(Registry& rules) {
   addChebyshev(rules, "u", 2, 0);
   addChebyshev(rules, "v", 2, -1);
   addChebyshev(rules, "w", 2, 1);
-  addFloatingBinary(rules, "special_hermite_polynomial_h",
-                    [](Tensor x, Tensor degree) { return hermite(x, degree, 2); });
-  addFloatingBinary(rules, "special_hermite_polynomial_he",
-                    [](Tensor x, Tensor degree) { return hermite(x, degree, 1); });
-  addFloatingBinary(rules, "special_laguerre_polynomial_l", laguerre);
-  addFloatingBinary(rules, "special_legendre_polynomial_p", legendre);
+  addPolynomial(rules, "special_hermite_polynomial_h",
+                [](Tensor x, Tensor degree) { return hermite(x, degree, 2); });
+  addPolynomial(rules, "special_hermite_polynomial_he",
+                [](Tensor x, Tensor degree) { return hermite(x, degree, 1); });
+  addPolynomial(rules, "special_laguerre_polynomial_l", laguerre);
+  addPolynomial(rules, "special_legendre_polynomial_p", legendre);
 }
 
 }  // namespace jit2onnx

@@ -1,3 +1,4 @@
+#include "symbolic/algorithms/half_precision.h"
 #include "symbolic/algorithms/matrices.h"
 #include "symbolic/algorithms/reduction_arguments.h"
 #include "symbolic/emit/scan.h"
@@ -24,6 +25,15 @@ Tensor scaledSum(Call& call, Tensor term) {
   const Tensor scaled = bias * beta;
   const Tensor added = beta.known() ? scaled : where(isEqual(beta, 0).tensor(), 0, scaled);
   return assumeShape(term + added, term.shape());
+}
+
+/// For rules that end in `scaledSum`. A scale may bring back into range what a half cannot hold.
+/// Without one, the product stays in half precision.
+Symbolic wideIfScaled(const Symbolic& symbolic) {
+  return [symbolic, wide = roundedOnce(symbolic)](Call& call) {
+    const Scalar beta = call.scalar("beta");
+    return call.scalar("alpha").is(1) && (beta.is(0) || beta.is(1)) ? symbolic(call) : wide(call);
+  };
 }
 
 Tensor addProduct(Call& call) {
@@ -150,11 +160,11 @@ void addProducts(Registry& rules) {
         .takes({complex::bilinear(), jagged::matrixProduct()});
   }
   rules.add("aten::linear", linearLayer).pointwise().takes({jagged::alongLast(1)});
-  rules.add("aten::addmm", addmm).pointwise().takes({jagged::matrixProduct()});
-  rules.add("aten::addmv", addProduct).pointwise();
-  rules.add("aten::baddbmm", addProduct).pointwise().takes({jagged::matrixProduct()});
-  rules.add("aten::addbmm", addbmm).pointwise();
-  rules.add("aten::addr", addr).promote({"self", "vec1", "vec2"}).pointwise();
+  rules.add("aten::addmm", wideIfScaled(addmm)).pointwise().takes({jagged::matrixProduct()});
+  rules.add("aten::addmv", wideIfScaled(addProduct)).pointwise();
+  rules.add("aten::baddbmm", wideIfScaled(addProduct)).pointwise().takes({jagged::matrixProduct()});
+  rules.add("aten::addbmm", wideIfScaled(addbmm)).pointwise();
+  rules.add("aten::addr", roundedOnce(addr)).promote({"self", "vec1", "vec2"}).pointwise();
   for (const char* name : {"aten::outer", "aten::ger"}) {
     rules.add(name, outer)
         .promote({"self", "vec2"})
@@ -165,14 +175,15 @@ void addProducts(Registry& rules) {
   rules.add("aten::vdot", dot).contiguous();
   rules.add("aten::linalg_vecdot", vecdot);
   for (const char* name : {"aten::linalg_multi_dot", "aten::chain_matmul"}) {
-    rules.add(name, multiDot);
+    rules.add(name, roundedOnce(multiDot));
   }
   rules.add("aten::_int_mm", [](Call& call) {
     return matmul(cast(operand(call, 0), DType::Int32), cast(operand(call, 1), DType::Int32));
   });
   rules.add("aten::_grouped_mm", groupedProduct);
   rules.add("aten::trace", trace).contiguous().takes({complex::linear()});
-  for (const char* name : {"aten::cross", "aten::linalg_cross"}) rules.add(name, cross);
+  for (const char* name : {"aten::cross", "aten::linalg_cross"})
+    rules.add(name, roundedOnce(cross));
   rules.add("aten::linalg_vander", ascendingPowers);
   rules.add("aten::vander", vander);
 }

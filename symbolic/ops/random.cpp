@@ -2,6 +2,7 @@
 
 #include "symbolic/algorithms/random.h"
 
+#include "symbolic/algorithms/ordering.h"
 #include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
 #include "symbolic/target/fault.h"
@@ -100,13 +101,8 @@ Tensor randomInRange(Call& call, const Shape& shape, DType /*dtype*/) {
 
 /// The positions of the `count` largest keys on the last axis.
 Tensor positionsOfLargest(Tensor keys, Size count) {
-  Shape shape = keys.shape();
-  shape.at(shape.size() - 1) = count;
-  if (product(shape) == 0) return full(shape, 0, DType::Int64);
-  const TensorType::Dims dims(shape.begin(), shape.end());
-  if (opset() >= 10) return multiOp("TopK", {keys, toTensor(Shape{count})}, {}, 2, {dims, dims})[1];
   if (!count.known()) needOpset(10, "a number of draws that is known only at run time");
-  return multiOp("TopK", {keys}, {{"k", count.value()}}, 2, {dims, dims})[1];
+  return topKOfNumbers(keys, -1, count, true).indices;
 }
 
 Tensor randperm(Call& call) {

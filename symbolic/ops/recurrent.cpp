@@ -88,7 +88,8 @@ Symbolic layersRule(Cell cell) {
     return applyLayers(call, cell, [&](const LayerInput& in, int64_t first, int64_t count) {
       const std::vector<Weights> own(weights.begin() + first, weights.begin() + first + count);
       // ONNX's recurrent operators lack projections and doubles.
-      if (!own[0].projection && supports("LSTM", in.x.dtype())) {
+      const bool losesNaN = cell == Cell::Relu && nanGuards();
+      if (!own[0].projection && supports("LSTM", in.x.dtype()) && !losesNaN) {
         return nativeLayer(cell, in.x, in.lengths, in.state, own);
       }
       std::vector<Direction> directions;

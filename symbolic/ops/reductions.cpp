@@ -1,3 +1,4 @@
+#include "symbolic/algorithms/half_precision.h"
 #include "symbolic/algorithms/reduction_arguments.h"
 #include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
@@ -167,7 +168,7 @@ void addReductions(Registry& rules) {
   add("aten::any", quantifier(any));
   add("aten::all", quantifier(all));
   rules.add("aten::equal", tensorsEqual);
-  rules.add("aten::allclose", allClose);
+  rules.add("aten::allclose", roundedOnce(allClose));
 }
 
 }  // namespace jit2onnx

@@ -2,6 +2,7 @@
 
 #include "symbolic/emit/scattering.h"
 
+#include "symbolic/algorithms/half_precision.h"
 #include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
 
@@ -122,8 +123,9 @@ Tensor maskedScatter(Call& call) {
 }  // namespace
 
 void addScattering(Registry& rules) {
-  const auto add = [&](const char* name, Tensor (*written)(Call&)) -> Rule& {
-    return rules.add(name, [=](Call& call) { return reshape(written(call), self(call).shape()); })
+  const auto add = [&](const char* name, const Symbolic& written) -> Rule& {
+    return rules
+        .add(name, [=](Call& call) { return reshape(written(call).tensor(), self(call).shape()); })
         .pointwise();
   };
   add("aten::scatter", scatter).takes({jagged::alongAxes()});
@@ -131,7 +133,7 @@ void addScattering(Registry& rules) {
     return byElement(call).combined(Combine::Add);
   }).takes({jagged::alongAxes()});
   add("aten::scatter_reduce", [](Call& call) { return reduced(call, byElement(call)); });
-  add("aten::index_add", indexAdd);
+  add("aten::index_add", roundedOnce(indexAdd));
   add("aten::index_reduce", [](Call& call) { return reduced(call, bySlice(call)); });
   add("aten::index_copy", indexCopy);
   add("aten::index_fill", indexFill);

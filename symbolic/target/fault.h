@@ -8,7 +8,7 @@ namespace jit2onnx {
 /// `hasFault` for it by name, and writes the plain form otherwise.
 ///
 /// What the specification leaves open, such as NaN in ReduceMax, is no fault of a runtime: no rule
-/// relies on that for any target.
+/// relies on that, unless the target settles it. See open_point.h.
 enum class Fault : uint8_t {
   // Integers.
   /// Max, Min, ReduceMax and ReduceMin compare the low halves of int64 values as signed numbers
@@ -16,8 +16,6 @@ enum class Fault : uint8_t {
   Int64ExtremesByHalves,
   /// Sign is wrong for some int64 values.
   Int64Sign,
-  /// Mod with `fmod` works in floating point, which loses the low bits of an int64.
-  IntegerFmodInFloats,
   /// `y * (1 / x)` is rewritten to `y / x`, even for integers.
   IntegerReciprocalRewritten,
   /// MaxPool starts an integer maximum from a value that integers reach.
@@ -28,6 +26,8 @@ enum class Fault : uint8_t {
   WhereLosesSignOfZero,
   /// Erf turns NaN into 1.
   ErfLosesNaN,
+  /// In float32 and float64, a window that is all minus infinity gives the lowest finite number.
+  MaxPoolLosesMinusInfinity,
   /// LogSoftmax takes the logarithm of a float64 sum in float32.
   Float64LogSoftmaxInFloat32,
   /// Unless its length is a power of two, DFT is slow, and in float32 it is off by up to a

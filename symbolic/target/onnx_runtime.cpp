@@ -1,6 +1,7 @@
 // ONNX Runtime's CPU provider. The kernels are those of version 1.24.
 
 #include "symbolic/target/fault.h"
+#include "symbolic/target/open_point.h"
 #include "symbolic/target/target.h"
 
 namespace jit2onnx {
@@ -62,11 +63,11 @@ std::map<Fault, std::string_view> faults() {
   return {
       {Fault::Int64ExtremesByHalves, "1.24"},
       {Fault::Int64Sign, "1.24"},
-      {Fault::IntegerFmodInFloats, "1.24"},
       {Fault::IntegerReciprocalRewritten, "1.24"},
       {Fault::IntegerMaxPoolStart, "1.24"},
       {Fault::WhereLosesSignOfZero, "1.24"},
       {Fault::ErfLosesNaN, "1.24"},
+      {Fault::MaxPoolLosesMinusInfinity, "1.26"},
       {Fault::Float64LogSoftmaxInFloat32, "1.24"},
       {Fault::DftNeedsPowerOfTwo, "1.24"},
       {Fault::GridSampleReflectsOnePixel, "1.24"},
@@ -104,6 +105,8 @@ const TargetProfile& onnxRuntimeTarget() {
                        "RoiAlign",
                        22}},
       .faults = faults(),
+      .settled = {OpenPoint::HalfIntermediates, OpenPoint::LogarithmOfExponential,
+                  OpenPoint::NaNInMaxAndMin, OpenPoint::TopKOfNone},
   };
   return kTarget;
 }

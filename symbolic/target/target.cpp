@@ -4,6 +4,7 @@
 
 #include "symbolic/ir/onnx_operators.h"
 #include "symbolic/support/refusal.h"
+#include "symbolic/target/open_point.h"
 
 namespace jit2onnx {
 namespace {
@@ -12,6 +13,16 @@ namespace {
 constexpr std::array kWiderDtypes = {DType::Bool,    DType::Int32, DType::Int64, DType::Float32,
                                      DType::Float64, DType::UInt8, DType::Int8,  DType::Int16,
                                      DType::UInt32,  DType::UInt64};
+
+/// The operators whose sums may overflow, or whose differences cancel, in a half type. Products of
+/// matrices and convolutions are not listed: half precision is chosen for their speed.
+bool hasDelicateIntermediates(std::string_view type) {
+  static const NameSet kTypes(
+      "AveragePool BatchNormalization CumSum Elu Gelu GlobalAveragePool InstanceNormalization "
+      "LayerNormalization RMSNormalization ReduceL1 ReduceL2 ReduceMean ReduceProd ReduceSum "
+      "ReduceSumSquare Selu Softmax");
+  return kTypes.contains(type);
+}
 
 }  // namespace
 
@@ -35,6 +46,9 @@ std::optional<DType> TargetProfile::dtypeToRunIn(std::string_view type, const On
                             type == "Pow" || dtype == DType::BFloat16);
   const auto accepts = [&](DType candidate) {
     if (!parameter.dtypes.contains(candidate)) return false;
+    if (isHalf(candidate) && hasDelicateIntermediates(type) &&
+        !settles(OpenPoint::HalfIntermediates))
+      return false;
     if (!isLimited) return true;
     const bool isLate = listed->later != 0 && opset >= listed->later;
     return (isLate ? listed->laterDtypes : listed->dtypes)

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string_view>
 
 #include "symbolic/ir/onnx_schema.h"
@@ -9,7 +10,8 @@
 
 namespace jit2onnx {
 
-enum class Fault : uint8_t;  // In fault.h.
+enum class Fault : uint8_t;      // In fault.h.
+enum class OpenPoint : uint8_t;  // In open_point.h.
 
 /// Where a runtime falls short of ONNX's specification. One that says nothing runs all of it.
 struct TargetProfile {
@@ -30,8 +32,11 @@ struct TargetProfile {
   NameTable<int> missingFrom = {};
   /// Each with the version of the runtime in which it was seen.
   std::map<Fault, std::string_view> faults = {};
+  /// Where it goes beyond the specification, and does as PyTorch does.
+  std::set<OpenPoint> settled = {};
 
   bool has(Fault fault) const { return faults.contains(fault); }
+  bool settles(OpenPoint point) const { return settled.contains(point); }
   /// Refuses an operator whose version at this opset it has no kernel for.
   void requireOperator(std::string_view type, int opset) const;
   /// The dtype in which to run the operator on a `parameter` of `dtype`: `dtype` itself if the

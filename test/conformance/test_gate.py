@@ -36,6 +36,8 @@ RUNS = {
     "opset_11": fifth(2, "--opset 11", 927),
     "opset_25": fifth(3, "--opset 25", 939),
     "reference_ops": fifth(4, REFERENCE, 927, lists.REFERENCE_OPS),
+    "extremes": Run("extremes", 28),
+    "reference_extremes": Run(f"extremes {REFERENCE}", 28),
     "models": Run(f"models --only resnet18_script {MODELS}", 6),
     "reference_models": Run(
         f"models --exporter cli {REFERENCE} --only {MODELS}", 5, lists.REFERENCE_MODELS

@@ -19,9 +19,9 @@ inline const std::string kIntegers =
     "[0, 1, -1, 2, 3, -9, 39, 63, 64, 255, 2147483648, 4294967301, 4611686018427387905]";
 
 inline std::string tensorOf(const std::string& values, const std::string& dtype) {
-  const std::map<std::string, std::string> codes = {{"uint8", "0"},   {"int32", "3"},
-                                                    {"int64", "4"},   {"float16", "5"},
-                                                    {"float32", "6"}, {"float64", "7"}};
+  const std::map<std::string, std::string> codes = {
+      {"uint8", "0"}, {"int8", "1"},    {"int16", "2"},   {"int32", "3"},
+      {"int64", "4"}, {"float16", "5"}, {"float32", "6"}, {"float64", "7"}};
   const std::string& exact = codes.at(dtype.starts_with("float") ? "float64" : "int64");
   return "torch.tensor(" + values + ", dtype=" + exact + ").to(" + codes.at(dtype) + ")";
 }

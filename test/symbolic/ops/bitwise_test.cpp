@@ -44,5 +44,25 @@ TEST(Bitwise, NumbersAtEveryOpset) {
   }
 }
 
+TEST(Bitwise, TheEndsOfEveryIntegerType) {
+  const std::string ends =
+      "[0, 1, -1, 7, 8, 15, 16, 31, 32, 127, 128, 32767, 32768, 2147483647, 2147483648, "
+      "6148914691236517205, 9223372036854775807, -9223372036854775807 - 1]";
+  for (const char* dtype : {"uint8", "int8", "int16", "int32", "int64"}) {
+    for (const int opset : {9, 13, 17, 18}) {
+      EXPECT_TRUE(agreesOn("x & y, x | y, x ^ y, ~x, x << y, x >> y, x & -2, x | 85, x ^ 127", ends,
+                           dtype, opset));
+    }
+  }
+}
+
+TEST(Bitwise, MixedTypesAndEmptyTensors) {
+  for (const int opset : {9, 17}) {
+    EXPECT_TRUE(agrees("x & y, x | b, y ^ b, x & x.sum()",
+                       {"x:uint8[n,k]", "y:int8[k]", "b:bool[n,1]"},
+                       {.opset = opset, .empty = true}));
+  }
+}
+
 }  // namespace
 }  // namespace jit2onnx::test

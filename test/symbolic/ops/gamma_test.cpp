@@ -25,5 +25,11 @@ TEST(Gamma, HugeArgumentsDoNotLoopForever) {
   EXPECT_TRUE(agreesOn("torch.igamma(x, y)", "[9990.0, 1e4, 10100.0, 1e30]", "float64"));
 }
 
+TEST(Gamma, ZetaAtInfinity) {
+  const std::string values = "[float('inf'), float('-inf'), 0.0, 0.5, 1.0, 2.0, 3.0, -0.5, -1.5]";
+  EXPECT_TRUE(agreesOn("torch.special_zeta(x, y), torch.polygamma(2, x), torch.polygamma(3, x)",
+                       values, "float64"));
+}
+
 }  // namespace
 }  // namespace jit2onnx::test

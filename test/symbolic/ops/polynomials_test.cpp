@@ -16,5 +16,10 @@ TEST(Polynomials, EachElementHasItsOwnDegree) {
   }
 }
 
+TEST(Polynomials, ADegreeThatIsNotFiniteGivesZero) {
+  EXPECT_TRUE(agreesOn("torch.special_hermite_polynomial_h(x.nan_to_num(0.5, 1.0, 2.0), y)",
+                       "[float('nan'), float('inf'), float('-inf'), 3.0]", "float32"));
+}
+
 }  // namespace
 }  // namespace jit2onnx::test

@@ -1,4 +1,4 @@
-#include "test/support/script.h"
+#include "test/support/pointwise.h"
 
 namespace jit2onnx::test {
 namespace {
@@ -72,15 +72,42 @@ TEST(Pooling, UnpoolingRestoresThePositions) {
 }
 
 TEST(Pooling, CommonCasesAreOneNode) {
+  const Settings portable = {.target = Target::Onnx};  // It needs no care for minus infinity.
   const Strings inputs = {"x:float32[n,2,h,w]"};
-  EXPECT_EQ(operators("torch.max_pool2d(x, [3, 3], [2, 2], [1, 1], [1, 1], True)", inputs),
-            Strings{"MaxPool"});
+  EXPECT_EQ(
+      operators("torch.max_pool2d(x, [3, 3], [2, 2], [1, 1], [1, 1], True)", inputs, portable),
+      Strings{"MaxPool"});
   EXPECT_EQ(operators("torch.avg_pool2d(x, [2, 2], [], [0, 0], True)", inputs),
             Strings{"AveragePool"});
   EXPECT_EQ(operators("torch.adaptive_avg_pool2d(x, [1, 1])", inputs),
             Strings{"GlobalAveragePool"});
-  EXPECT_EQ(operators("torch.adaptive_max_pool2d(x, [2, 2])[0]", {"x:float32[n,2,4,6]"}),
+  EXPECT_EQ(operators("torch.adaptive_max_pool2d(x, [2, 2])[0]", {"x:float32[n,2,4,6]"}, portable),
             Strings{"MaxPool"});
+}
+
+TEST(Pooling, MinusInfinityStaysApartFromTheLowestNumber) {
+  for (const auto& [dtype, lowest] : {std::pair<std::string, std::string>{"float16", "-65504.0"},
+                                      {"float32", "-3.4028234663852886e38"},
+                                      {"float64", "-1.7976931348623157e308"}}) {
+    const std::string values =
+        "[float('-inf'), float('-inf'), float('-inf'), " + lowest + ", 1.0, 2.0]";
+    for (const char* call : {"torch.max_pool1d(x.view(1, 1, -1), [2])",
+                             "torch.max_pool1d_with_indices(x.view(1, 1, -1), [2])[0]",
+                             "torch.adaptive_max_pool1d(x.view(1, -1, 2), [1])[0]"}) {
+      EXPECT_TRUE(agreesOn(call, values, dtype));
+    }
+  }
+}
+
+TEST(Pooling, AnActivationRulesOutMinusInfinity) {
+  for (const std::string input :
+       {"x.relu()", "torch.relu6(x)", "torch.cat([x.tanh(), x.relu()])"}) {
+    EXPECT_THAT(operators("torch.max_pool2d(torch.max_pool2d(" + input + ", [2]), [2])",
+                          {"x:float32[n,2,8,8]"}),
+                testing::Not(testing::Contains("Mul")));
+  }
+  EXPECT_EQ(operators("torch.max_pool2d(torch.silu(x), [2])", {"x:float32[n,2,8,8]"}),
+            (Strings{"Sigmoid", "Mul", "MaxPool"}));
 }
 
 }  // namespace

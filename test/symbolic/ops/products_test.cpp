@@ -45,5 +45,13 @@ TEST(Products, AZeroBetaIgnoresNaN) {
                      {.examples = {"torch.ones(2, 2), 0", "torch.ones(2, 2), 2"}}));
 }
 
+TEST(Products, StayInHalfPrecisionUnlessScaled) {
+  const Strings inputs = {"x:float16[2,4,4]"};
+  const Settings portable = {.target = Target::Onnx};
+  EXPECT_EQ(operators("x @ x", inputs, portable), Strings{"MatMul"});
+  EXPECT_EQ(operators("torch.baddbmm(x, x, x)", inputs, portable), (Strings{"MatMul", "Add"}));
+  EXPECT_THAT(operators("torch.baddbmm(x, x, x, alpha=0.5)", inputs), testing::Contains("Cast"));
+}
+
 }  // namespace
 }  // namespace jit2onnx::test
