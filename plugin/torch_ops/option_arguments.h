@@ -46,6 +46,9 @@ void defineWithOptions(torch::Library& library, const std::string& name,
   const std::string schema = name + "(" + arguments + optionArguments() + ") -> " + results;
   library.def(schema.c_str(),
               torch::CppFunction::makeFromBoxedFunction<boxedWithOptions<kFunction>>());
+  // A trace that the caller is making has no use for it, and rejects its module.
+  library.impl(name.c_str(),
+               torch::dispatch(c10::DispatchKey::Tracer, torch::CppFunction::makeFallthrough()));
 }
 
 }  // namespace jit2onnx

@@ -79,10 +79,9 @@ class DefaultFloatingPoint {
 }  // namespace
 
 class NeutralState::Guards {
-  // Setting the tracer changes the dispatch keys, so they are put back after it.
-  c10::impl::ForceDispatchKeyGuard keys_;
-  NoTracer noTracer_;
   at::ThreadLocalStateGuard threadState_{stateOfNewThread()};
+  // Setting the tracer changes the dispatch keys, and fails under those of a dispatch mode.
+  NoTracer noTracer_;
   c10::NoGradGuard noGrad_;
   torch::jit::GraphOptimizerEnabledGuard optimizer_{true};
   DefaultFloatingPoint floatingPoint_;

@@ -246,7 +246,7 @@ int open(const char* path, int flags, ...) {
 
 @pytest.fixture(scope="module")
 def recorded(tmp_path_factory):
-    """Runs the command with its syncs and renames printed, optionally as on a lesser file system."""
+    """Runs the command with its syncs and renames printed, maybe as on a lesser file system."""
     library = tmp_path_factory.mktemp("recorder") / "recorder.so"
     compiler = [os.environ.get("CC", "cc"), "-shared", "-fPIC", "-xc", "-", "-ldl", "-o", library]
     subprocess.run(compiler, input=RECORDER, text=True, check=True)

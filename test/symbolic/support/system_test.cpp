@@ -21,7 +21,8 @@ Handler handlerOf(int signal) {
 void hostsHandler(int /*signal*/) {}
 
 TEST(HeldSignalsDeathTest, EndTheProcessOnceTheyAreLetGo) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  // The other style runs the program again by its name, and does not search the PATH for it.
+  GTEST_FLAG_SET(death_test_style, "fast");
   const auto run = [] {
     const os::HeldSignals held;
     static_cast<void>(std::raise(SIGTERM));

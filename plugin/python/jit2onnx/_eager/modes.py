@@ -6,6 +6,7 @@ import contextlib
 import threading
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from torch.onnx._internal.torchscript_exporter._globals import GLOBALS
@@ -47,6 +48,12 @@ def autocasting(dtypes: dict[str, torch.dtype]) -> Iterator[None]:
         blocks.callback(torch.clear_autocast_cache)
         torch.clear_autocast_cache()
         yield
+
+
+def without_dispatch_modes() -> contextlib.AbstractContextManager[object]:
+    dispatch: Any = torch.utils._python_dispatch
+    disabled: contextlib.AbstractContextManager[object] = dispatch._disable_current_modes()
+    return disabled
 
 
 def current_autocast() -> dict[str, torch.dtype]:
