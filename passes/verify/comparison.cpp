@@ -20,16 +20,19 @@ struct Precision {
   double relative;
   /// A share of the output's typical magnitude, as a sum's error does not shrink with its value.
   double ofTypical;
+  /// For an output that reaches 1. A smaller one gets its share of this.
   double absolute;
+  /// Near zero, runtimes flush or lose digits.
+  double underflow;
 };
 
 /// That of the coarsest dtype in which the model computes.
 Precision precisionOf(const std::set<DType>& dtypes, DType output) {
   const auto uses = [&](DType dtype) { return output == dtype || dtypes.contains(dtype); };
-  if (uses(DType::BFloat16)) return {5e-2, 5e-2, 1e-2};
-  if (uses(DType::Float16)) return {1e-2, 1e-2, 1e-3};
-  if (uses(DType::Float32)) return {1e-3, 1e-4, 1e-5};
-  return {1e-6, 1e-7, 1e-9};
+  if (uses(DType::BFloat16)) return {5e-2, 5e-2, 1e-2, 1e-37};
+  if (uses(DType::Float16)) return {1e-2, 1e-2, 1e-3, 2e-7};
+  if (uses(DType::Float32)) return {1e-3, 1e-4, 1e-5, 1e-37};
+  return {1e-6, 1e-7, 1e-9, 1e-307};
 }
 
 /// Leaves out zeros, and the largest value, which may be a mask's -1e9 in most places.
@@ -89,17 +92,20 @@ at::Tensor batchLike(const at::Tensor& got, const Leaves& pieces) {
 
 }  // namespace
 
-at::Tensor Comparer::allowedError(const at::Tensor& wanted, c10::ScalarType dtype,
-                                  double step) const {
+std::pair<at::Tensor, double> Comparer::allowedError(const at::Tensor& wanted,
+                                                     c10::ScalarType dtype, double step) const {
   const at::Tensor magnitudes = wanted.nan_to_num(0, 0, 0).abs();
   const Precision precision = precisionOf(facts_.dtypes, fromTorch(dtype));
-  double absolute = precision.absolute + (precision.ofTypical * typicalOf(magnitudes));
+  const auto largest = magnitudes.max().item<double>();
+  const double floor = std::max(precision.absolute * std::min(largest, 1.0), precision.underflow);
+  double absolute = floor + (precision.ofTypical * typicalOf(magnitudes));
   if (step > 0) {
     absolute += kQuantizedSteps * step;
   } else if (facts_.isQuantized()) {
-    absolute += kQuantizedShare * magnitudes.max().item<double>();
+    absolute += kQuantizedShare * largest;
   }
-  return magnitudes.mul(rtol_.value_or(precision.relative)).add(atol_.value_or(absolute));
+  return {magnitudes.mul(rtol_.value_or(precision.relative)).add(atol_.value_or(absolute)),
+          atol_ ? 0 : precision.absolute - floor};
 }
 
 Comparison Comparer::compare(size_t output, const at::Tensor& got, at::Tensor wanted) const {
@@ -123,13 +129,18 @@ Comparison Comparer::compare(size_t output, const at::Tensor& got, at::Tensor wa
   if (bothNan.all().item<bool>()) return {output};
   const at::Tensor errors =
       a.sub(b).abs().nan_to_num(kInfinity, kInfinity).masked_fill(a.eq(b).logical_or(bothNan), 0);
-  at::Tensor wrong = got.ne(wanted).flatten();
+  Comparison result = {.output = output, .largestError = errors.max().item<double>(), .wanted = b};
   if (got.is_floating_point()) {
-    wrong = errors.gt(allowedError(b, got.scalar_type(), step));
+    const auto [allowed, narrowing] = allowedError(b, got.scalar_type(), step);
+    result.excess = errors.sub(allowed);
+    result.isExact = false;
+    result.isFaint = result.excess.max().item<double>() <= narrowing;
   } else if (facts_.isQuantized() && got.element_size() == 1 && got.scalar_type() != at::kBool) {
-    wrong = errors.gt(kQuantizedSteps);
+    result.excess = errors.sub(kQuantizedSteps);
+  } else {
+    result.excess = got.ne(wanted).flatten().to(at::kDouble);
   }
-  Comparison result = {output, 0, errors.max().item<double>()};
+  const at::Tensor wrong = result.excess.gt(0);
   if (!wrong.any().item<bool>()) return result;
   const auto worst = errors.masked_fill(wrong.logical_not(), -1).argmax().item<int64_t>();
   result.difference =

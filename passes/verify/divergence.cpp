@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "passes/pipeline/pipeline.h"
+#include "passes/verify/open_results.h"
 #include "passes/verify/replay.h"
 
 namespace jit2onnx::checking {
@@ -44,10 +45,12 @@ class Search {
     }
   }
 
-  std::optional<Problem> run() { return probes_.empty() ? std::nullopt : among(0, probes_.size()); }
+  std::optional<Divergence> run() {
+    return probes_.empty() ? std::nullopt : among(0, probes_.size());
+  }
 
  private:
-  std::optional<Problem> among(size_t first, size_t end) {
+  std::optional<Divergence> among(size_t first, size_t end) {
     if (++exports_ > kMostExports) return std::nullopt;
     const bool isOne = end - first == 1;
     try {
@@ -58,11 +61,11 @@ class Search {
       if (isOne) return blame(first, message("ONNX Runtime fails on it: ", failure.what()));
     }
     const size_t middle = std::midpoint(first, end);
-    const std::optional<Problem> early = among(first, middle);
+    const std::optional<Divergence> early = among(first, middle);
     return early ? early : among(middle, end);
   }
 
-  std::optional<Problem> compare(size_t first, size_t end) {
+  std::optional<Divergence> compare(size_t first, size_t end) {
     write(first, end);
     const ModelUnderTest model(subject_.runtime, scratch_, factsOf(scratch_), subject_.parameters,
                                subject_.options, /*optimize=*/false);
@@ -72,9 +75,19 @@ class Search {
     const std::vector<Leaves> got = model.run(expectation);
     if (got.empty()) return std::nullopt;
     const std::vector<Comparison> comparisons = model.compare(got, expectation);
-    const Comparison* different = firstDifference(comparisons);
+    // A faint difference along the way is often one of two zeros that each rounded otherwise.
+    const auto isClear = [](const Comparison& x) { return !x.difference.empty() && !x.isFaint; };
+    const auto clear = std::ranges::find_if(comparisons, isClear);
+    const Comparison* different =
+        clear == comparisons.end() ? firstDifference(comparisons) : &*clear;
     if (different == nullptr || first + different->leaf >= end) return std::nullopt;
-    return blame(first + different->leaf, different->difference);
+    Divergence found = blame(first + different->leaf, different->difference);
+    const Replay::Probe& probe = probes_[first + different->leaf];
+    if (!subject_.parameters.isJagged() && got[different->output].size() == 1) {
+      found.whyOpen = whyOpen(*probe.node, probe.arguments, got[different->output][0],
+                              probe.expected, subject_.exported.nanGuards);
+    }
+    return found;
   }
 
   void write(size_t first, size_t end) const {
@@ -93,8 +106,8 @@ class Search {
     save(*graph, lowering, scratch_);
   }
 
-  Problem blame(size_t probe, const std::string& reason) const {
-    return subject_.program.source().describe(*probes_[probe].node, reason);
+  Divergence blame(size_t probe, const std::string& reason) const {
+    return {subject_.program.source().describe(*probes_[probe].node, reason)};
   }
 
   const Subject& subject_;
@@ -109,7 +122,7 @@ class Search {
 
 }  // namespace
 
-std::optional<Problem> firstDivergence(const Subject& subject, const Expectation& failed) {
+std::optional<Divergence> firstDivergence(const Subject& subject, const Expectation& failed) {
   const c10::TempDir folder = c10::make_tempdir("jit2onnx-");
   const std::filesystem::path scratch = std::filesystem::path(folder.name) / "probes.onnx";
   const auto empty = c10::make_scope_exit([&] {

@@ -15,8 +15,14 @@ struct Subject {
   const Runtime& runtime;
 };
 
+struct Divergence {
+  Problem node;
+  /// Set if both results are right, as at a tie.
+  std::optional<std::string> whyOpen = std::nullopt;
+};
+
 /// The first node whose result in ONNX Runtime is not LibTorch's. To see that, the nodes that ran
 /// are exported again, with every result as an output.
-std::optional<Problem> firstDivergence(const Subject& subject, const Expectation& failed);
+std::optional<Divergence> firstDivergence(const Subject& subject, const Expectation& failed);
 
 }  // namespace jit2onnx::checking

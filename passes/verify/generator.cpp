@@ -11,11 +11,6 @@
 namespace jit2onnx::checking {
 namespace {
 
-bool isNamedMask(const InputSpec& spec) {
-  const std::string path = spec.name + c10::Join(".", spec.path);
-  return !spec.shape.empty() && path.find("mask") != std::string::npos;
-}
-
 /// The example, cut or repeated along each axis.
 at::Tensor resized(at::Tensor example, const std::vector<int64_t>& shape) {
   for (int64_t axis = 0; axis < std::ssize(shape); ++axis)

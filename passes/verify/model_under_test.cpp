@@ -119,8 +119,9 @@ std::vector<Comparison> ModelUnderTest::compare(std::vector<Leaves> got,
                                                 const Expectation& expectation) const {
   const std::vector<Leaves> states(got.begin() + resultCount_, got.end());
   got.resize(resultCount_);
+  const Comparer comparer = comparer_.atScale(expectation.sample.scale);
   std::vector<Comparison> results =
-      comparer_.compare(got, expectation.results, parameters_.isJagged());
+      comparer.compare(got, expectation.results, parameters_.isJagged());
   for (size_t i = 0; expectation.after && i < states.size(); ++i) {
     const size_t output = resultCount_ + i;
     const ModelFacts::Input& input = *stateGivenBy(facts_, output);
@@ -132,7 +133,7 @@ std::vector<Comparison> ModelUnderTest::compare(std::vector<Leaves> got,
       continue;
     }
     for (size_t item = 0; item < wanted.size(); ++item) {
-      results.push_back(comparer_.compare(output, states[i].at(item), wanted[item]));
+      results.push_back(comparer.compare(output, states[i].at(item), wanted[item]));
       results.back().leaf = kNoLeaf;
     }
   }

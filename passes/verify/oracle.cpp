@@ -26,6 +26,7 @@ Oracle::Oracle(const Subject& subject, torch::jit::Module module, const Sample& 
 Oracle::Answer Oracle::ask(const Sample& sample, const torch::jit::Module& before,
                            bool askOriginal) const {
   Answer answer = {{sample, {}, before}};
+  answer.reached = subject_.program.branches().noneReached();
   const std::vector<Leaves> calls = subject_.parameters.denseCalls(sample);
   const auto raises = [&](const auto& run) {
     try {
@@ -45,7 +46,9 @@ Oracle::Answer Oracle::ask(const Sample& sample, const torch::jit::Module& befor
   for (const Leaves& call : calls) {
     const std::vector<c10::IValue> arguments = subject_.parameters.arguments(call);
     const torch::jit::Module self = workingCopy(before);
-    if (raises([&] { results.push_back(leavesOf(subject_.program.run(self, arguments))); }))
+    if (raises([&] {
+          results.push_back(leavesOf(subject_.program.run(self, arguments, answer.reached)));
+        }))
       return answer;
     if (calls.size() == 1 && subject_.exported.stateAsInputs) answer.expectation.after = self;
   }
@@ -59,7 +62,7 @@ Oracle::Answer Oracle::ask(const Sample& sample) const {
 
 Oracle::Answer Oracle::askAfter(const Answer& earlier) {
   const Expectation& last = earlier.expectation;
-  return ask(generator_.draw(last.sample.sizes, usual_), last.after.value(), false);
+  return ask(draw(last.sample.sizes), last.after.value(), false);
 }
 
 /// Leaves `rungs` at those that gave the answer, if that is a telling one.

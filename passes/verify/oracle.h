@@ -15,12 +15,18 @@ class Oracle {
     std::vector<Leaves> originalResults = {};
     /// Why the original raised, or else the module.
     std::optional<std::string> raised = std::nullopt;
+    /// The branches that the module took.
+    Branches::Flags reached = Branches::Flags();
 
     /// Whether the inputs are among those that the user's model takes.
     bool isAccepted() const { return !raised || !originalResults.empty(); }
   };
 
   Oracle(const Subject& subject, torch::jit::Module module, const Sample& hints);
+
+  const torch::jit::Module& module() const { return module_; }
+  /// Inputs of these sizes, with the usual values.
+  Sample draw(const Sizes& sizes) { return generator_.draw(sizes, usual_); }
 
   Answer ask(const Sample& sample) const;
   /// For a call that follows another, and finds the module as that left it.

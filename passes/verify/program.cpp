@@ -44,7 +44,7 @@ jit::Module workingCopy(const jit::Module& module) {
   return copy;
 }
 
-Program::Program(const jit::Method& method) : source_(method) {
+Program::Program(const jit::Method& method) : source_(method), branches_(source_) {
   jit::Graph& graph = *source_.graph();
   for (jit::Node* node : source_.nodes()) {
     const jit::WithInsertPoint here(node);
@@ -64,7 +64,7 @@ Program::Program(const jit::Method& method) : source_(method) {
       guardHiddenState(*node);
     }
   }
-  code_ = jit::Code(source_.graph(), method.name());
+  code_ = jit::Code(branches_.instrumented(), method.name());
 }
 
 /// LibTorch leaves it to Python to check that a recurrent layer's state has the input's batch size,
@@ -89,10 +89,24 @@ void Program::guardHiddenState(jit::Node& layer) {
     source_.attribute(*added, layer);
 }
 
-c10::IValue Program::run(const jit::Module& self, std::vector<c10::IValue> arguments) const {
+c10::IValue Program::run(const jit::Module& self, std::vector<c10::IValue> arguments,
+                         const Branches::Flags& reached) const {
+  arguments.emplace_back(reached);
   arguments.insert(arguments.begin(), self._ivalue());
   interpret(code_, arguments);
   return c10::ivalue::Tuple::create(std::move(arguments));
+}
+
+const Program::Step& Program::stepOf(jit::Node& node) const {
+  if (const auto known = steps_.find(&node); known != steps_.end()) return known->second;
+  const auto alone = std::make_shared<jit::Graph>();
+  std::vector<jit::Value*> inputs;
+  jit::Node* copy = alone->appendNode(alone->createClone(&node, [&](jit::Value* input) {
+    inputs.push_back(input);
+    return alone->addInput()->setType(input->type());
+  }));
+  for (jit::Value* output : copy->outputs()) alone->registerOutput(output);
+  return steps_.emplace(&node, Step{jit::Code(alone, "node"), inputs}).first->second;
 }
 
 void interpret(const jit::Code& code, jit::Stack& stack) {

@@ -3,6 +3,7 @@
 #include <torch/csrc/jit/api/module.h>
 #include <torch/csrc/jit/runtime/interpreter.h>
 
+#include "passes/verify/branches.h"
 #include "passes/verify/inlined.h"
 
 namespace jit2onnx::checking {
@@ -16,14 +17,25 @@ class Program {
   explicit Program(const torch::jit::Method& method);
 
   const InlinedGraph& source() const { return source_; }
-  /// Throws whatever the model does.
-  c10::IValue run(const torch::jit::Module& self, std::vector<c10::IValue> arguments) const;
+  const Branches& branches() const { return branches_; }
+  /// Sets the flags of the branches that it takes. Throws whatever the model does.
+  c10::IValue run(const torch::jit::Module& self, std::vector<c10::IValue> arguments,
+                  const Branches::Flags& reached) const;
+
+  /// One node of the source by itself, and the values that it takes.
+  struct Step {
+    torch::jit::Code code;
+    std::vector<torch::jit::Value*> inputs;
+  };
+  const Step& stepOf(torch::jit::Node& node) const;
 
  private:
   void guardHiddenState(torch::jit::Node& layer);
 
   InlinedGraph source_;
+  Branches branches_;
   torch::jit::Code code_;
+  mutable std::unordered_map<const torch::jit::Node*, Step> steps_;
 };
 
 /// Runs code whose inputs are on the stack, and leaves its outputs there.

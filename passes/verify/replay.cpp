@@ -4,6 +4,8 @@
 #include <ATen/ops/view_as_real.h>
 #include <torch/csrc/jit/ir/ir.h>
 
+#include "passes/verify/open_results.h"
+
 namespace jit2onnx::checking {
 namespace {
 
@@ -22,16 +24,42 @@ bool computes(const jit::Node& node) {
          node.kind() == prim::ConstantChunk || node.kind() == prim::CallMethod;
 }
 
+/// `x.sort()[0]` packs both results in a tuple, and leaves that unused.
+bool isRead(const jit::Value& value) {
+  return std::ranges::any_of(value.uses(), [](const jit::Use& use) {
+    return use.user->kind() != prim::TupleConstruct || isRead(*use.user->output());
+  });
+}
+
+}  // namespace
+
 bool leavesUninitialized(const jit::Node& node) {
   return node.kind().is_aten() &&
          std::string_view(node.kind().toUnqualString()).find("empty") != std::string_view::npos;
 }
 
-}  // namespace
+std::optional<Expectation> replayed(const Subject& subject, Expectation expectation,
+                                    const Replay::Hooks& hooks) {
+  expectation.results.clear();
+  for (const Leaves& call : subject.parameters.denseCalls(expectation.sample)) {
+    const jit::Module self = workingCopy(expectation.before);
+    const Replay replay(subject.program, self, subject.parameters.arguments(call),
+                        Replay::Record::Nothing, hooks);
+    if (replay.raisedAt() != nullptr) return std::nullopt;
+    Leaves& results = expectation.results.emplace_back();
+    for (const jit::Value* output : subject.program.source().graph()->outputs())
+      std::ranges::copy(leavesOf(replay.valueOf(output)), std::back_inserter(results));
+    if (expectation.after) expectation.after = self;
+  }
+  return expectation;
+}
 
 Replay::Replay(const Program& program, const jit::Module& self,
-               const std::vector<c10::IValue>& arguments, Record record, Disturbance disturb)
-    : record_(record), disturb_(std::move(disturb)), graph_(std::make_shared<jit::Graph>()) {
+               const std::vector<c10::IValue>& arguments, Record record, Hooks hooks)
+    : program_(program),
+      record_(record),
+      hooks_(std::move(hooks)),
+      graph_(std::make_shared<jit::Graph>()) {
   jit::Graph& source = *program.source().graph();
   Bindings inputs;
   for (jit::Value* input : source.inputs()) {
@@ -70,8 +98,23 @@ Replay::Bindings Replay::runBlock(jit::Block& block, const Bindings& arguments) 
     } else {
       bind(node->outputs(), opens && node->kind() == prim::Loop ? runLoop(*node) : runNode(*node));
     }
+    if (record_ == Record::Nothing && hooks_.after) release(*node);
   }
   return lookUp(block.outputs());
+}
+
+/// Lets go of the tensors that the node was the last to read, or a large call would keep them all.
+void Replay::release(const jit::Node& node) {
+  for (const jit::Value* input : node.inputs()) {
+    const auto isDone = [&](const jit::Use& use) {
+      return use.user->owningBlock() == node.owningBlock() && use.user->kind() != prim::Return &&
+             (use.user == &node || use.user->isBefore(&node));
+    };
+    if (input->node()->owningBlock() == node.owningBlock() &&
+        std::ranges::all_of(input->uses(), isDone)) {
+      bound_.erase(input);
+    }
+  }
 }
 
 Replay::Bindings Replay::runLoop(jit::Node& loop) {
@@ -87,15 +130,16 @@ Replay::Bindings Replay::runLoop(jit::Node& loop) {
 }
 
 Replay::Bindings Replay::runNode(jit::Node& node) {
-  const auto alone = std::make_shared<jit::Graph>();
+  const Program::Step& step = program_.stepOf(node);
   jit::Stack stack;
-  jit::Node* copy = alone->appendNode(alone->createClone(&node, [&](jit::Value* input) {
-    stack.push_back(valueOf(input));
-    return alone->addInput()->setType(input->type());
-  }));
-  for (jit::Value* output : copy->outputs()) alone->registerOutput(output);
+  for (const jit::Value* input : step.inputs) stack.push_back(valueOf(input));
+  if (hooks_.before) hooks_.before(node, stack);
+  jit::Stack arguments;
+  if (isRecording() && mayBeOpen(node)) {
+    for (const c10::IValue& argument : stack) arguments.push_back(argument.deepcopy());
+  }
   try {
-    interpret(jit::Code(alone, "node"), stack);
+    interpret(step.code, stack);
   } catch (const std::exception&) {
     raisedAt_ = &node;
     throw;
@@ -106,7 +150,7 @@ Replay::Bindings Replay::runNode(jit::Node& node) {
 
   Bindings results;
   for (c10::IValue& value : stack) {
-    if (disturb_ && value.isTensor()) disturb_(node, value.toTensor());
+    if (hooks_.after && value.isTensor()) hooks_.after(node, value.toTensor());
     results.push_back({std::move(value)});
   }
   if (!isRecording()) return results;
@@ -116,7 +160,12 @@ Replay::Bindings Replay::runNode(jit::Node& node) {
   if (!computes(node)) return results;
   // An operator that gives nothing has written to its arguments.
   const bool onlyWrites = results.empty() && node.blocks().empty() && !node.kind().is_aten();
-  for (const Bound& result : onlyWrites ? lookUp(node.inputs()) : results) probe(node, result);
+  const Bindings probed = onlyWrites ? lookUp(node.inputs()) : results;
+  const size_t first = probes_.size();
+  for (size_t i = 0; i < probed.size(); ++i) {
+    if (results.size() < 2 || isRead(*node.output(i))) probe(node, probed[i]);
+  }
+  for (Probe& added : std::span(probes_).subspan(first)) added.arguments = arguments;
   return results;
 }
 

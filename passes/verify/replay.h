@@ -5,7 +5,7 @@
 #include <functional>
 #include <unordered_map>
 
-#include "passes/verify/program.h"
+#include "passes/verify/divergence.h"
 
 namespace jit2onnx::checking {
 
@@ -24,21 +24,27 @@ class Replay {
     const torch::jit::Node* node;  // In the program.
     torch::jit::Value* value;      // In `graph`. Later writes do not change it.
     at::Tensor expected;
+    /// The node's arguments as they were, if its result may be open.
+    std::vector<c10::IValue> arguments = {};
   };
 
-  /// May change the content of a tensor that a node has just given.
-  using Disturbance = std::function<void(const torch::jit::Node&, const at::Tensor&)>;
+  struct Hooks {
+    /// May replace the arguments of a node that is about to run.
+    std::function<void(const torch::jit::Node&, torch::jit::Stack&)> before;
+    /// May change the content of a tensor that it has just given.
+    std::function<void(const torch::jit::Node&, const at::Tensor&)> after;
+  };
 
   /// `self` is changed as by a call.
   Replay(const Program& program, const torch::jit::Module& self,
-         const std::vector<c10::IValue>& arguments, Record record, Disturbance disturb = nullptr);
+         const std::vector<c10::IValue>& arguments, Record record, Hooks hooks = {});
 
   /// The nodes that ran, with the program's inputs and no outputs.
   const std::shared_ptr<torch::jit::Graph>& graph() const { return graph_; }
   const std::vector<Probe>& probes() const { return probes_; }
   /// The node that raised, or null.
   const torch::jit::Node* raisedAt() const { return raisedAt_; }
-  /// What a value of the program was last.
+  /// What a value of the program was last. With a hook for results, only outputs are kept.
   const c10::IValue& valueOf(const torch::jit::Value* value) const;
 
  private:
@@ -53,15 +59,24 @@ class Replay {
   Bindings runBlock(torch::jit::Block& block, const Bindings& arguments);
   Bindings runLoop(torch::jit::Node& loop);
   Bindings runNode(torch::jit::Node& node);
+  void release(const torch::jit::Node& node);
   bool isRecording() const;
   void probe(const torch::jit::Node& node, const Bound& result);
 
+  const Program& program_;
   Record record_;
-  Disturbance disturb_;
+  Hooks hooks_;
   std::shared_ptr<torch::jit::Graph> graph_;
   std::unordered_map<const torch::jit::Value*, Bound> bound_;
   std::vector<Probe> probes_;
   const torch::jit::Node* raisedAt_ = nullptr;
 };
+
+/// The expectation, with the results and the state that a replay gives. Empty if that raises.
+std::optional<Expectation> replayed(const Subject& subject, Expectation expectation,
+                                    const Replay::Hooks& hooks);
+
+/// A replay fills such a node's result with zeros.
+bool leavesUninitialized(const torch::jit::Node& node);
 
 }  // namespace jit2onnx::checking

@@ -42,14 +42,11 @@ bool quantizes(const torch::jit::Node& node) {
 Leaves disturbedResults(const Subject& subject, const Expectation& expectation) {
   std::seed_seq seed = {1};
   std::mt19937 random(seed);
-  const Leaves call = subject.parameters.denseCalls(expectation.sample).at(0);
-  const Replay replay(subject.program, workingCopy(expectation.before),
-                      subject.parameters.arguments(call), Replay::Record::Nothing,
-                      [&](const torch::jit::Node& node, const at::Tensor& result) {
-                        if (quantizes(node)) disturb(result, random);
-                      });
-  if (replay.raisedAt() != nullptr) return {};
-  return leavesOf(replay.valueOf(subject.program.source().graph()->outputs()[0]));
+  const auto after = [&](const torch::jit::Node& node, const at::Tensor& result) {
+    if (quantizes(node)) disturb(result, random);
+  };
+  const std::optional<Expectation> disturbed = replayed(subject, expectation, {nullptr, after});
+  return disturbed ? disturbed->results.at(0) : Leaves();
 }
 
 at::Tensor realValues(const at::Tensor& x) { return x.is_quantized() ? x.dequantize() : x; }

@@ -88,6 +88,11 @@ size_t jaggedAxisOf(const InputSpec& spec) {
   return 0;
 }
 
+bool isNamedMask(const InputSpec& spec) {
+  const std::string path = spec.name + c10::Join(".", spec.path);
+  return !spec.shape.empty() && path.find("mask") != std::string::npos;
+}
+
 Parameters::Parameters(const torch::jit::Method& method, std::vector<InputSpec> specs)
     : allSpecs_(withAllAxesNamed(std::move(specs))) {
   for (const c10::Argument& argument :

@@ -26,10 +26,14 @@ struct Sample {
   /// One for each of `Parameters::specs`.
   std::vector<Input> inputs;
   Sizes sizes;
+  /// How many times as large as usual its floats were made.
+  double scale = 1;
 };
 
 /// The position of the spec's jagged axis, or 0 if it has none.
 size_t jaggedAxisOf(const InputSpec& spec);
+/// Whether it is a tensor with "mask" in its name.
+bool isNamedMask(const InputSpec& spec);
 
 /// Takes samples to the module's arguments and to the file's inputs.
 class Parameters {

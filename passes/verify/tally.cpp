@@ -50,6 +50,41 @@ void Tally::skip(const Sizes& sizes, const Sizes& start, const std::string& rais
   same->sizes.push_back(c10::Join(" with ", changed));
 }
 
+void Tally::excuse(const Sample& sample, const Verdict& verdict, Origin origin) {
+  excused_.push_back({placeOf(parameters_, sample), verdict, origin});
+  excused_.back().verdict.comparisons.clear();
+}
+
+void Tally::tellOutputs(std::ostream& report) const {
+  for (size_t i = 0; calls_ > 0 && i < outputs_.size(); ++i) {
+    const auto& [name, largestError, agrees] = outputs_[i];
+    report << "  " << name << ": " << std::setprecision(3);
+    if (largestError) {
+      report << "largest error " << *largestError << (agrees ? "" : ", beyond the tolerance")
+             << (noise_[i] > 0 ? "; " : "\n");
+    }
+    if (noise_[i] > 0) {
+      report << "rounding alone moves it by " << noise_[i] << " in PyTorch\n";
+    } else if (!largestError) {
+      report << (facts_.outputs[i].isRandom ? "random, so only its dtype and shape were compared\n"
+                                            : "no values to compare\n");
+    }
+  }
+}
+
+void Tally::tellExcuses(std::ostream& report) const {
+  std::map<std::string, std::vector<std::string>> calls;
+  for (const auto& [call, verdict, origin] : excused_) {
+    const std::string place = verdict.culprit ? " (" + verdict.culprit->op + ")" : "";
+    calls[verdict.cause + place].push_back(call);
+  }
+  for (const auto& [cause, alike] : calls) {
+    report << "  set aside "
+           << (alike.size() == 1 ? "a call " : message(alike.size(), " calls, the first "))
+           << alike[0] << ", as that is " << cause << '\n';
+  }
+}
+
 Verification Tally::conclude(Verification::Outcome outcome, const std::string& conclusion,
                              const std::optional<Problem>& culprit) const {
   std::ostringstream report;
@@ -65,27 +100,33 @@ Verification Tally::conclude(Verification::Outcome outcome, const std::string& c
   for (const auto& [sizes, raised] : skipped_)
     report << "  skipped " << c10::Join(", ", sizes) << ", where PyTorch raises: " << raised
            << '\n';
-  for (size_t i = 0; calls_ > 0 && i < outputs_.size(); ++i) {
-    const auto& [name, largestError, agrees] = outputs_[i];
-    report << "  " << name << ": " << std::setprecision(3);
-    if (largestError) {
-      report << "largest error " << *largestError << (agrees ? "" : ", beyond the tolerance")
-             << (noise_[i] > 0 ? "; " : "\n");
-    }
-    if (noise_[i] > 0) {
-      report << "rounding alone moves it by " << noise_[i] << " in PyTorch\n";
-    } else if (!largestError) {
-      report << (facts_.outputs[i].isRandom ? "random, so only its dtype and shape were compared\n"
-                                            : "no values to compare\n");
-    }
-  }
+  tellOutputs(report);
+  if (!extremes_.empty()) report << "  also agrees with " << c10::Join("; ", extremes_) << '\n';
+  tellExcuses(report);
+  for (const Problem& branch : unreached_)
+    report << "  " << branch.reason << ": " << branch.source << '\n';
   report << conclusion;
   if (culprit) report << linesOf(*culprit);
-  return {outcome, outputs_, culprit, report.str()};
+  return {outcome, outputs_, culprit, report.str(), unreached_};
+}
+
+std::optional<Verification> Tally::concludeFromExcuses() const {
+  auto first = std::ranges::find(excused_, Origin::Given, &Excused::origin);
+  // The calls that are left may be only those, such as of one element, that can show no fault.
+  if (first == excused_.end() &&
+      2 * std::ranges::count(excused_, Origin::Generated, &Excused::origin) >= calls_)
+    first = std::ranges::find(excused_, Origin::Generated, &Excused::origin);
+  if (first == excused_.end()) return std::nullopt;
+  const Verdict& verdict = first->verdict;
+  return conclude(Verification::Outcome::Inconclusive,
+                  message("not verified: ", first->call, ", ", verdict.difference, "\nthat is ",
+                          verdict.cause, "; give inputs on which it does not arise"),
+                  verdict.culprit);
 }
 
 Verification Tally::concludeWithoutFault() const {
   using enum Verification::Outcome;
+  if (const std::optional<Verification> excused = concludeFromExcuses()) return *excused;
   const auto wasCompared = [](const auto& output) { return output.largestError.has_value(); };
   for (size_t i = 0; i < outputs_.size(); ++i) {
     if (noise_[i] == 0 || wasCompared(outputs_[i])) continue;
@@ -94,13 +135,22 @@ Verification Tally::concludeWithoutFault() const {
                             "' too far to tell a right file from a wrong one; give inputs like "
                             "those that the model was calibrated on"));
   }
-  if (std::ranges::any_of(outputs_, wasCompared))
-    return conclude(Agrees, "verified: the file agrees with the module");
+  if (std::ranges::any_of(outputs_, wasCompared)) {
+    return conclude(Agrees,
+                    message("verified: the file agrees with the module",
+                            unreached_.empty() ? "" : ", on the branches that were reached"));
+  }
   if (std::ranges::all_of(facts_.outputs, &ModelFacts::Output::isRandom))
     return conclude(Inconclusive, "not verified: every output depends on random numbers");
   return conclude(Inconclusive,
                   "not verified: the outputs were empty or NaN on every call; give inputs of your "
                   "own for which they are not");
+}
+
+std::string placeOf(const Parameters& parameters, const Sample& sample) {
+  return message(
+      "at ", parameters.describe(sample.sizes),
+      sample.scale == 1 ? "" : message(" with values ", sample.scale, " times as large"));
 }
 
 std::string linesOf(const Problem& problem) {

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "jit2onnx/verification.h"
-#include "passes/verify/comparison.h"
+#include "passes/verify/judge.h"
 
 namespace jit2onnx::checking {
 
@@ -16,6 +16,12 @@ class Tally {
   void addErrors(const std::vector<Comparison>& comparisons);
   /// It is told by the axes in which `sizes` differs from `start`.
   void skip(const Sizes& sizes, const Sizes& start, const std::string& raised);
+  /// A call that agreed, and is too far from the others for its errors to be told with theirs.
+  void addExtreme(const std::string& what) { extremes_.insert(what); }
+  /// A call that proves nothing. One that the user gave leaves the file unverified.
+  enum class Origin : uint8_t { Given, Generated, Extreme };
+  void excuse(const Sample& sample, const Verdict& verdict, Origin origin);
+  void setUnreached(std::vector<Problem> branches) { unreached_ = std::move(branches); }
 
   const std::set<int64_t>& sizesOf(const std::string& axis) { return compared_[axis]; }
 
@@ -26,6 +32,10 @@ class Tally {
   Verification concludeWithoutFault() const;
 
  private:
+  void tellOutputs(std::ostream& report) const;
+  void tellExcuses(std::ostream& report) const;
+  std::optional<Verification> concludeFromExcuses() const;
+
   const Parameters& parameters_;
   const ModelFacts& facts_;
   std::string runtimeVersion_;
@@ -40,7 +50,18 @@ class Tally {
   std::vector<Verification::Output> outputs_;
   /// For each output, the most `Comparison::roundingNoise`.
   std::vector<double> noise_;
+  std::set<std::string> extremes_;
+  struct Excused {
+    std::string call;
+    Verdict verdict;
+    Origin origin;
+  };
+  std::vector<Excused> excused_;
+  std::vector<Problem> unreached_;
 };
+
+/// Such as "at n=3, with values 1000 times as large".
+std::string placeOf(const Parameters& parameters, const Sample& sample);
 
 /// The operator and the reason, the module path and the source line, each after a line break.
 std::string linesOf(const Problem& problem);

@@ -2,8 +2,9 @@
 
 #include "passes/bridge/examples.h"
 #include "passes/verify/baked_sizes.h"
+#include "passes/verify/extremes.h"
+#include "passes/verify/judge.h"
 #include "passes/verify/oracle.h"
-#include "passes/verify/rounding.h"
 #include "passes/verify/size_plan.h"
 #include "passes/verify/tally.h"
 #include "symbolic/support/neutral_state.h"
@@ -13,6 +14,7 @@ namespace {
 
 using Answer = Oracle::Answer;
 using Axes = std::vector<std::string>;
+using Origin = Tally::Origin;
 using enum Verification::Outcome;
 
 constexpr auto kHowToFree =
@@ -36,7 +38,7 @@ class Verifier {
   Verifier(const Subject& subject, const torch::jit::Module& module, std::filesystem::path path,
            const ModelUnderTest& model, std::vector<Sample> given)
       : subject_(subject),
-        path_(std::move(path)),
+        judge_(subject, std::move(path), model),
         model_(model),
         given_(std::move(given)),
         example_(subject.parameters.hintsFrom(subject.options.example)),
@@ -51,6 +53,8 @@ class Verifier {
     if (given_.empty() && example_.sizes.empty())
       tryAt(withRoomyImages(subject_.parameters, start), start);
     for (const Answer& answer : rejected_) blameTracing(answer, start);
+    tryExtremes(start);
+    noteUnreachedBranches();
     return tally_.concludeWithoutFault();
   } catch (const Concluded& concluded) {
     return concluded.result;
@@ -63,7 +67,7 @@ class Verifier {
   }
 
   std::string at(const Answer& answer) const {
-    return "at " + subject_.parameters.describe(answer.expectation.sample.sizes);
+    return placeOf(subject_.parameters, answer.expectation.sample);
   }
 
   /// An archive keeps only the sizes of its example.
@@ -76,7 +80,7 @@ class Verifier {
   Sizes checkGivenInputs() {
     for (size_t i = 0; i < given_.size(); ++i) {
       const Answer answer = oracle_.ask(given_[i]);
-      if (check(answer)) continue;
+      if (check(answer, Origin::Given)) continue;
       // Other sizes tell a size that tracing baked in from inputs that are simply wrong.
       if (worksLikeExample()) {
         varyEach(subject_.parameters.freeAxes(), example_.sizes);
@@ -143,6 +147,7 @@ class Verifier {
     for (const int64_t smaller : {size - 1, size / 2}) {
       if (!hasOtherSize(axis, start)) tryWith(smaller);
     }
+    if (hasOtherSize(axis, start)) varied_.push_back(companions.empty() ? Axes{axis} : companions);
   }
 
   void varyEach(Axes axes, const Sizes& start) {
@@ -162,80 +167,85 @@ class Verifier {
     }
   }
 
+  /// The user's own inputs say what values the model is for.
+  void tryExtremes(const Sizes& start) {
+    if (!given_.empty() && varied_.empty()) return;
+    Extremes extremes(subject_, model_.facts(), oracle_, start);
+    for (const Sample& sample : given_.empty() ? extremes.withLargeValues() : std::vector<Sample>())
+      tryExtreme(sample, message("values ", sample.scale, " times as large"));
+    for (const Axes& axes : varied_) {
+      if (const std::optional<Sample> sample = extremes.withLong(axes))
+        tryExtreme(*sample, message(c10::Join("=", axes), "=", sample->sizes.at(axes[0])));
+    }
+  }
+
+  void tryExtreme(const Sample& sample, const std::string& what) {
+    const Answer answer = oracle_.ask(sample);
+    if (!answer.raised && compare(answer, Origin::Extreme)) tally_.addExtreme(what);
+  }
+
+  void noteUnreachedBranches() {
+    const auto isNumber = [](const InputSpec& spec) {
+      return spec.kind == InputSpec::Kind::Number;
+    };
+    const Branches::Free free = {
+        !subject_.parameters.freeAxes().empty() || !model_.facts().dataDependentShapes.empty(),
+        std::ranges::any_of(subject_.parameters.specs(), isNumber)};
+    if (!reached_.empty())
+      tally_.setUnreached(subject_.program.branches().unreached(reached_, free));
+  }
+
   /// Gives false if the model does not accept the inputs.
-  bool check(const Answer& answer) {
+  bool check(const Answer& answer, Origin origin = Origin::Generated) {
     if (!answer.isAccepted()) return false;
     tried_.insert(answer.expectation.sample.sizes);
     if (answer.raised) reportRaisingTrace(answer);
-    compare(answer);
+    compare(answer, origin);
     // The first call finds the state as it was made, which is often all zeros.
     constexpr int kLaterCalls = 2;
     Answer call = answer;
     for (int i = 0; i < kLaterCalls && model_.hasState() && call.expectation.after; ++i) {
       call = oracle_.askAfter(call);
-      if (!call.raised) compare(call);
+      if (!call.raised) compare(call, Origin::Generated);
     }
     return true;
   }
 
-  void compare(const Answer& answer) {
-    Expectation expectation = answer.expectation;
+  /// Gives whether the call counts. It ends the verification if the file is wrong.
+  bool compare(const Answer& answer, Origin origin) {
+    const Expectation& expectation = answer.expectation;
+    const bool isExtreme = origin == Origin::Extreme;
     std::vector<Leaves> got;
+    Verdict verdict;
     try {
       got = model_.run(expectation);
+      if (got.empty()) return false;
+      verdict = judge_.ofResults(got, expectation, isExtreme);
     } catch (const RuntimeFailure& failure) {
-      reportMismatch(answer, message("ONNX Runtime fails: ", failure.what()));
+      verdict = {Verdict::Kind::Differs, {}, message("ONNX Runtime fails: ", failure.what())};
     }
-    if (got.empty()) return;
-    tally_.addCall(expectation.sample.sizes);
-    if (const auto difference = tallied(got, expectation)) reportMismatch(answer, *difference);
-    if (answer.originalResults.empty()) return;
-    expectation.results = answer.originalResults;
-    if (const auto difference = tallied(got, expectation)) reportWrongTrace(answer, *difference);
-  }
-
-  /// Gives the first difference.
-  std::optional<std::string> tallied(const std::vector<Leaves>& got,
-                                     const Expectation& expectation) {
-    std::vector<Comparison> comparisons = model_.compare(got, expectation);
-    if (firstDifference(comparisons) != nullptr && model_.facts().isQuantized() &&
-        !subject_.options.atol) {
-      allowForRounding(subject_, expectation, comparisons);
+    if (verdict.kind == Verdict::Kind::Differs) judge_.findCause(verdict, expectation);
+    const bool asksOriginal =
+        verdict.kind == Verdict::Kind::Agrees && !answer.originalResults.empty();
+    if (asksOriginal) {
+      verdict = judge_.ofOriginal(got, expectation, answer.originalResults, isExtreme);
     }
-    tally_.addErrors(comparisons);
-    const Comparison* different = firstDifference(comparisons);
-    if (different == nullptr) return std::nullopt;
-    return message("in '", model_.facts().outputs[different->output].name, "', ",
-                   different->difference);
-  }
-
-  bool agreesUnoptimized(const Expectation& expectation) const try {
-    const ModelUnderTest plain(subject_.runtime, path_, model_.facts(), subject_.parameters,
-                               subject_.options, /*optimize=*/false);
-    return firstDifference(plain.compare(plain.run(expectation), expectation)) == nullptr;
-  } catch (const RuntimeFailure&) {
-    return false;
-  }
-
-  [[noreturn]] void reportMismatch(const Answer& answer, const std::string& difference) const {
-    const std::string mismatch = message("mismatch ", at(answer), ": ", difference, "\n");
-    if (agreesUnoptimized(answer.expectation)) {
-      stop(Differs, mismatch + "the file agrees once ONNX Runtime's graph optimizations are off");
+    if (verdict.kind == Verdict::Kind::Excused) {
+      tally_.excuse(expectation.sample, verdict, origin);
+      return false;
     }
-    std::optional<Problem> culprit;
-    try {
-      culprit = firstDivergence(subject_, answer.expectation);
-    } catch (const InternalError&) {
-      throw;
-    } catch (const std::exception& error) {
-      stop(Differs,
-           mismatch + "the search for the first node that diverges failed: " + causeOf(error));
+    if (!isExtreme || verdict.kind == Verdict::Kind::Differs) {
+      if (!got.empty()) tally_.addCall(expectation.sample.sizes);
+      tally_.addErrors(verdict.comparisons);
     }
-    stop(Differs,
-         mismatch + (culprit ? "the first node that diverges:"
-                             : "no node diverges when the module is exported again, so the file "
-                               "may be of another model, other weights or other options"),
-         culprit);
+    if (verdict.kind == Verdict::Kind::Differs) {
+      if (asksOriginal) reportWrongTrace(answer, verdict.difference);
+      stop(Differs, message("mismatch ", at(answer), ": ", verdict.difference, "\n", verdict.cause),
+           verdict.culprit);
+    }
+    reached_.resize(answer.reached.size());
+    for (size_t i = 0; i < reached_.size(); ++i) reached_[i] = reached_[i] || answer.reached.get(i);
+    return true;
   }
 
   /// The axes whose sizes are not those of the example, such as "n=3".
@@ -297,7 +307,7 @@ class Verifier {
   }
 
   const Subject& subject_;
-  std::filesystem::path path_;
+  Judge judge_;
   const ModelUnderTest& model_;
   std::vector<Sample> given_;
   Sample example_;
@@ -305,6 +315,10 @@ class Verifier {
   Tally tally_;
   std::set<Sizes> tried_;
   std::vector<Answer> rejected_;
+  /// The axes that took other sizes, each with those that had to change along with it.
+  std::vector<Axes> varied_;
+  /// The branches that calls which agreed took.
+  std::vector<bool> reached_;
 };
 
 std::string whyNotLoaded(const ModelFacts& facts, const Runtime& runtime, const char* failure) {

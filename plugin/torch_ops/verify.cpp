@@ -80,12 +80,12 @@ const char* nameOf(Verification::Outcome outcome) {
   return kNames.at(static_cast<size_t>(outcome));
 }
 
-/// Gives the outcome, the report, and each output's name and largest error.
-std::tuple<std::string, std::string, Strings, std::vector<std::optional<double>>> verifyOperator(
-    ExportOptions exported, const c10::IValue& model, const c10::IValue& examples,
-    const std::string& path, const Defaults& defaults, const std::vector<Leaves>& inputs,
-    const std::vector<Strings>& axes, int64_t sequences, bool hasOriginal,
-    std::optional<double> rtol, std::optional<double> atol, const std::string& runtime) {
+/// Gives the outcome, the report, each output's name and largest error, and the unreached branches.
+std::tuple<std::string, std::string, Strings, std::vector<std::optional<double>>, Strings>
+verifyOperator(ExportOptions exported, const c10::IValue& model, const c10::IValue& examples,
+               const std::string& path, const Defaults& defaults, const std::vector<Leaves>& inputs,
+               const std::vector<Strings>& axes, int64_t sequences, bool hasOriginal,
+               std::optional<double> rtol, std::optional<double> atol, const std::string& runtime) {
   const torch::jit::Module module = model.toModule();
   ModelFacts facts = factsOf(path);
   renameAxes(axes, facts);
@@ -106,7 +106,11 @@ std::tuple<std::string, std::string, Strings, std::vector<std::optional<double>>
   std::vector<std::optional<double>> errors;
   for (const Verification::Output& output : verification.outputs)
     errors.push_back(output.largestError);
-  return {nameOf(verification.outcome), verification.report, facts.outputNames(), errors};
+  Strings unreached;
+  for (const Problem& branch : verification.unreached)
+    unreached.push_back(branch.reason + "\n    at " + branch.source);
+  return {nameOf(verification.outcome), verification.report, facts.outputNames(), errors,
+          unreached};
 }
 
 /// Gives the names of the file's inputs, those of their axes or "" for a fixed one, and its opset.
@@ -132,7 +136,7 @@ TORCH_LIBRARY_FRAGMENT(jit2onnx, library) {
       library, "_verify",
       "Any module, Any examples, str path, *, Dict(str, Any)? defaults, Tensor[][] inputs, "
       "str[][] axes, int sequences, bool has_original, float? rtol, float? atol, str runtime",
-      "(str, str, str[], float?[])");
+      "(str, str, str[], float?[], str[])");
   library.def("_interface(str path) -> (str[], str[][], int)", interfaceOf);
   library.def("_call_original(Tensor[] inputs) -> (Tensor[], str?)");
 }

@@ -128,6 +128,43 @@ def test_branch_baked_into_an_eager_model_is_not_taken_for_a_size():
     assert "a value or a branch" in failure(model, torch.tensor([1.0, 0.0])).report
 
 
+@pytest.mark.parametrize("prepare", [Function, torch.jit.script], ids=["eager", "script"])
+@pytest.mark.parametrize("meant", ["faint", "clipped", "cut"])
+def test_file_that_is_right_on_usual_inputs_only_is_rejected(prepare, meant):
+    def faint(x):
+        return x * 1e-6
+
+    def clipped(x):
+        return x.clamp(0, 6)
+
+    def cut(x):
+        return x[:16].relu()
+
+    x, file = torch.randn(3, 4), io.BytesIO()
+    jit2onnx.export(Function(lambda x: x * 0 if meant == "faint" else x.relu()), x, file, **BATCH)
+    with pytest.raises(jit2onnx.VerificationError, match="mismatch"):
+        jit2onnx.verify(prepare(locals()[meant]), x, file)
+
+
+def test_branch_that_no_input_reached_is_warned_of():
+    def rare(x):
+        if x.sum() == 12345:
+            return x * 2
+        return nn.functional.interpolate(nn.functional.pad(x, [1, 1]), scale_factor=2.0)
+
+    with pytest.warns(jit2onnx.ExportWarning, match="no input reached") as caught:
+        jit2onnx.export(torch.jit.script(rare), torch.randn(3, 2, 4), io.BytesIO(), verify=True)
+    (message,) = [str(x.message) for x in caught if x.category is jit2onnx.ExportWarning]
+    assert line_of(rare, "12345") in message
+
+
+def test_tie_is_not_called_a_mismatch():
+    result = failure(Function(lambda x: x.sign().topk(20).indices), torch.randn(3, 50), **BATCH)
+    assert result.outcome == "inconclusive"
+    assert "a tie" in result.report
+    assert "mismatch" not in result.report
+
+
 class Remembers(nn.Module):
     def __init__(self):
         super().__init__()

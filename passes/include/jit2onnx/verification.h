@@ -37,7 +37,7 @@ struct Verification {
     Agrees,
     Differs,       ///< The file does not compute what the module does.
     BakedIn,       ///< The module is a trace that holds only for some of the declared inputs.
-    Inconclusive,  ///< No values could be compared.
+    Inconclusive,  ///< No values could be compared, or they differ as the promise allows.
   };
   struct Output {
     std::string name;
@@ -52,6 +52,8 @@ struct Verification {
   std::optional<Problem> culprit;
   /// All of this, and the sizes that were tried, as lines for the user.
   std::string report;
+  /// The branches and loops with a side that no input reached, and which is thus unverified.
+  std::vector<Problem> unreached = {};
 };
 
 }  // namespace jit2onnx

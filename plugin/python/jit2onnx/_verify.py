@@ -9,6 +9,7 @@ import importlib.util
 import io
 import os
 import tempfile
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
@@ -17,9 +18,10 @@ import torch
 from torch.utils import _pytree as pytree
 
 from ._axes import FreeSizes, NamedAxis
+from ._eager.modes import without_dispatch_modes
 from ._eager.objects import flatten
 from ._eager.original import Original
-from ._library import ExportError, export_errors, implement
+from ._library import ExportError, ExportWarning, export_errors, implement
 from ._program import Model, Program, Settings, prepare
 
 Source = str | bytes | os.PathLike[str] | BinaryIO
@@ -130,10 +132,12 @@ def verify_program(
         scope.enter_context(torch.random.fork_rng(devices=[]))
         if original is not None:
             scope.callback(_original.reset, _original.set(original))
+        else:  # A dispatch mode may put tensors with no data in the examples' place.
+            scope.enter_context(without_dispatch_modes())
         path = scope.enter_context(_as_path(f))
         input_names, axes, opset = torch.ops.jit2onnx._interface(path)
         scope.enter_context(program.converting(opset))
-        outcome, report, names, errors = torch.ops.jit2onnx._verify(
+        outcome, report, names, errors, unreached = torch.ops.jit2onnx._verify(
             program.module,
             program.examples,
             path,
@@ -156,6 +160,8 @@ def verify_program(
     verification = Verification(outcome, dict(zip(names, errors, strict=True)), report)
     if outcome != "agrees":
         raise VerificationError(verification)
+    for branch in unreached:
+        warnings.warn(f"not all of the file is verified: {branch}", ExportWarning, stacklevel=3)
     return verification
 
 

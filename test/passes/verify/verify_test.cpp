@@ -2,11 +2,10 @@
 
 #include <ATen/ops/ones.h>
 #include <ATen/ops/tensor.h>
-#include <c10/util/tempfile.h>
 
 #include "jit2onnx/symbolic.h"
+#include "test/passes/verify/exported.h"
 #include "test/support/ort_entries.h"
-#include "test/support/runtime.h"
 
 namespace jit2onnx::test {
 namespace {
@@ -16,28 +15,6 @@ using testing::HasSubstr;
 using testing::Not;
 using testing::ThrowsMessage;
 using enum Verification::Outcome;
-
-/// A module and the file that it is exported to.
-struct Exported {
-  Exported(const std::string& source, const Strings& inputs, const Strings& weights = {})
-      : module(scripted(source, inputs, weights)) {
-    options.inputs.assign(inputs.begin(), inputs.end());
-  }
-
-  Verification verified(const VerifyOptions& with = {}) const {
-    exportToFile(module, file.name, options);
-    return verify(module, file.name, options, with);
-  }
-
-  torch::jit::Module module;
-  ExportOptions options;
-  c10::TempFile file = c10::make_tempfile("jit2onnx-");
-};
-
-testing::AssertionResult is(Verification::Outcome outcome, const Verification& verification) {
-  if (verification.outcome == outcome) return testing::AssertionSuccess();
-  return testing::AssertionFailure() << verification.report;
-}
 
 Registration wrongTanh() {
   return registerSymbolic("aten::tanh",
