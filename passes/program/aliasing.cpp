@@ -3,6 +3,7 @@
 #include "passes/program/strides.h"
 #include "symbolic/emit/conditions.h"
 #include "symbolic/emit/indexing.h"
+#include "symbolic/emit/sequences.h"
 #include "symbolic/emit/shapes.h"
 #include "symbolic/emit/sizes.h"
 #include "symbolic/emit/slicing.h"
@@ -40,11 +41,7 @@ class Placer {
   /// `item` is the position in the list that the rule gave, for operators such as `split`.
   Value place(const Value& result, std::optional<size_t> item = std::nullopt) {
     if (const auto* tensor = result.as<Tensor>()) return placeTensor(*tensor, item);
-    if (const auto* sequence = result.as<Sequence>()) {
-      const bool aliases = aliasing_ != Aliasing::Fresh;
-      return memory_.newBox(memory_.newRunTimeList(
-          *sequence, aliases ? linksTo(tuple(arguments_)) : std::vector<Link>()));
-    }
+    if (const auto* sequence = result.as<Sequence>()) return memory_.newBox(placeList(*sequence));
     if (result.items() == nullptr) return result;
     Values items;
     for (const Value& part : *result.items()) items.push_back(place(part, items.size()));
@@ -53,6 +50,20 @@ class Placer {
   }
 
  private:
+  Value placeList(Sequence sequence) {
+    if (aliasing_ == Aliasing::Fresh) return memory_.newRunTimeList(sequence, {});
+    if (aliasing_ != Aliasing::View || rule_ == nullptr || arguments_[0].as<TensorRef>() == nullptr)
+      return memory_.newRunTimeList(sequence, linksTo(tuple(arguments_)));
+    // A copy, as the views do not follow an operator such as `t_` on their base.
+    const Value base = std::make_shared<TensorRef>(*arguments_[0].as<TensorRef>());
+    const auto again = [call = call_, rule = rule_](const Values& now) {
+      Call later = call;
+      later.replace(0, now[0]);
+      return toSequence(applyRuleOrLift(*rule, later));
+    };
+    return memory_.newDerivedList(sequence, {{base}, again});
+  }
+
   Value placeTensor(Tensor content, std::optional<size_t> item) {
     if (aliasing_ == Aliasing::Fresh) return memory_.newTensor(content, freshLayout());
     const TensorRef* base = baseOf(item);

@@ -37,9 +37,20 @@ struct Box : Handle {
 /// The content of a list whose length is known only at run time. The pool stands for the memory of
 /// all its tensors, and is linked to each that was put in.
 struct RunTimeList : Handle {
+  /// How it follows from other values, and so can be made again after a write to one of them.
+  struct Recipe {
+    Values sources;
+    /// Takes the sources' snapshots.
+    std::function<Sequence(const Values&)> make;
+    /// The number of recipes that it rests on, itself included.
+    int count = 0;
+  };
+
   RunTimeList(Sequence sequence, Cell& pool) : sequence(sequence), pool(&pool) {}
+  /// As it was made. `Memory::snapshot` gives it as it is now.
   Sequence sequence;
   Cell* pool;
+  Recipe recipe = {};
 };
 
 /// A value that is None, or not, depending on the input.

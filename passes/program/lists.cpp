@@ -12,6 +12,12 @@ namespace {
 // `[x] * n` is spelled out item by item.
 constexpr int64_t kLongestRepeatedList = 1 << 16;
 
+/// An item that is taken from a run-time list is another TensorRef for the same tensor.
+void markAsTwinned(const Value& value) {
+  if (const auto* tensor = value.as<TensorRef>()) tensor->mayHaveTwin = true;
+  if (const Values* items = value.items()) std::ranges::for_each(*items, markAsTwinned);
+}
+
 /// Computes the content of new lists from that of old ones, known or not.
 class Lists {
  public:
@@ -29,7 +35,9 @@ class Lists {
       return list(std::move(items));
     }
     if (length(content) == 0) return list({item});
-    return derived(inserted(sequenceOf(content), index, current(item)), {content, item});
+    return derived({content, item}, [index](const Values& now) {
+      return inserted(toSequence(now[0]), index, now[1]);
+    });
   }
 
   Value erase(const Value& content, Size index) {
@@ -41,13 +49,16 @@ class Lists {
       items.erase(items.begin() + index.value());
       return list(std::move(items));
     }
-    return derived(erased(sequenceOf(content), index), {content});
+    return derived({content},
+                   [index](const Values& now) { return erased(toSequence(now[0]), index); });
   }
 
   Value join(const Value& front, const Value& back) {
     if (length(front) == 0) return back;
     if (back.items() == nullptr) {
-      return derived(joined(sequenceOf(front), sequenceOf(back)), {front, back});
+      return derived({front, back}, [](const Values& now) {
+        return joined(toSequence(now[0]), toSequence(now[1]));
+      });
     }
     if (front.items() != nullptr) {
       Values items = *front.items();
@@ -74,7 +85,9 @@ class Lists {
     const Size count = ceilDiv(max(step > 0 ? last - first : first - last, 0), std::abs(step));
     if (count == 0) return list({});
     if (content.items() == nullptr || !first.known() || !count.known()) {
-      return derived(picked(sequenceOf(content), first, count, step), {content});
+      return derived({content}, [=](const Values& now) {
+        return picked(toSequence(now[0]), first, count, step);
+      });
     }
     Values items;
     for (int64_t i = 0; i < count.value(); ++i) {
@@ -86,11 +99,12 @@ class Lists {
   Value repeat(const Value& content, Size count) {
     if (length(content) == 0) return content;
     if (!count.known() || content.items() == nullptr) {
-      const Sequence once = sequenceOf(content);
-      const Size size = length(content);
-      if (!once.data.isSequence()) return derived({tile(once.data, {max(count, 0)})}, {});
-      const auto item = [&](Size i) { return elementAt(once, floorMod(i, size)).tensor(); };
-      return derived(generate(size * max(count, 0), once.data.dtype(), item), {content});
+      return derived({content}, [count, size = length(content)](const Values& now) {
+        const Sequence once = toSequence(now[0]);
+        if (!once.data.isSequence()) return Sequence{tile(once.data, {max(count, 0)})};
+        const auto item = [&](Size i) { return elementAt(once, floorMod(i, size)).tensor(); };
+        return generate(size * max(count, 0), once.data.dtype(), item);
+      });
     }
     const int64_t times = count.value();
     const Values items = content.elements();
@@ -102,16 +116,11 @@ class Lists {
   }
 
  private:
-  Value current(const Value& value) {
-    Value now = memory_.snapshot(value);
+  Value derived(const Values& sources, const std::function<Sequence(const Values&)>& make) {
+    const Value now = memory_.snapshot(tuple(sources));
     if (isFailed(now)) throw FailedInput(now);
-    return now;
-  }
-
-  Sequence sequenceOf(const Value& content) { return toSequence(current(content)); }
-
-  Value derived(Sequence sequence, const Values& sources) {
-    return memory_.newRunTimeList(sequence, linksTo(tuple(sources)));
+    markAsTwinned(tuple(sources));
+    return memory_.newDerivedList(make(*now.items()), {sources, make});
   }
 
   Memory& memory_;
@@ -187,7 +196,7 @@ Value itemAt(const Value& content, Size index, Memory& memory, Flow& flow) {
   if (const auto* list = content.as<RunTimeList>()) {
     const Value now = memory.snapshot(content);
     if (isFailed(now)) throw FailedInput(now);
-    Value item = elementAt(list->sequence, index);
+    Value item = elementAt(*now.as<Sequence>(), index);
     if (item.as<Tensor>() == nullptr) return item;
     item = memory.newTensor(item.tensor(), Layout::Unknown, {{{list->pool}}});
     item.as<TensorRef>()->mayHaveTwin = true;

@@ -15,6 +15,8 @@ namespace {
 
 // Each read and write replays the chain, so `v = v[1:]; v.add_(1)` would cost ever more.
 constexpr size_t kLongestChain = 16;
+// Likewise for the steps by which a list is made again.
+constexpr int kMostRecipes = 64;
 
 /// Puts the positions that a chain of views picks in the place of the chain, if that can be done.
 void shorten(Place& place, Tensor content, Stamp now) {
@@ -117,12 +119,22 @@ Value Memory::newRunTimeList(Sequence sequence, std::vector<Link> links) {
   return std::make_shared<RunTimeList>(sequence, heap_.add({}, std::move(links)));
 }
 
+Value Memory::newDerivedList(Sequence sequence, RunTimeList::Recipe recipe) {
+  const auto list =
+      std::make_shared<RunTimeList>(sequence, heap_.add({}, linksTo(tuple(recipe.sources))));
+  recipe.count = 1;
+  for (const Value& source : recipe.sources) {
+    if (const auto* earlier = source.as<RunTimeList>()) recipe.count += earlier->recipe.count;
+  }
+  if (recipe.count <= kMostRecipes) list->recipe = std::move(recipe);
+  return list;
+}
+
 Value Memory::lostTrack(Site writer) const {
   return std::make_shared<Failed>(
-      Refusal(
-          "this write may or may not show in another value that is read later, and which it is "
-          "cannot "
-          "be worked out; write to a copy (clone() or list()), or use the out-of-place operator"),
+      Refusal("this write may or may not show in another value that is read later, and which it is "
+              "cannot be worked out; write to a copy (clone() or list()), or use the out-of-place "
+              "operator"),
       writer);
 }
 
@@ -188,15 +200,22 @@ Value Memory::read(const TensorRef& tensor) {
   return orFailed([&] { return shapedLike(replay(tensor.place, base.tensor()), tensor.value); });
 }
 
+// A write to one of the list's own tensors spoils the sources too, so no recipe can miss it.
+Value Memory::contentOf(const RunTimeList& list) {
+  Value pool = read(*list.pool);
+  if (!isFailed(pool)) return list.sequence;
+  if (!list.recipe.make) return pool;
+  const Value sources = snapshot(tuple(list.recipe.sources));
+  if (isFailed(sources)) return pool;
+  return orFailed([&] { return list.recipe.make(*sources.items()); });
+}
+
 Value Memory::snapshot(const Value& value) {
   if (const auto* tensor = value.as<TensorRef>()) return read(*tensor);
   if (const auto* box = value.as<Box>(); box != nullptr && box->type == nullptr) {
     return snapshot(read(*box->cell));
   }
-  if (const auto* list = value.as<RunTimeList>()) {
-    const Value pool = read(*list->pool);
-    return isFailed(pool) ? pool : list->sequence;
-  }
+  if (const auto* list = value.as<RunTimeList>()) return contentOf(*list);
   if (value.items() == nullptr) return value;
   budget_.spend(std::ssize(*value.items()));
   Values items;

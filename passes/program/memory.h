@@ -23,6 +23,8 @@ class Memory {
   Value newView(const TensorRef& base, View view, Tensor content, Layout layout);
   Value newBox(Value content, const c10::ClassType* type = nullptr);
   Value newRunTimeList(Sequence sequence, std::vector<Link> links);
+  /// A run-time list whose tensors are those of the recipe's sources, or views of them.
+  Value newDerivedList(Sequence sequence, RunTimeList::Recipe recipe);
 
   Value read(Cell& cell);
   Value read(const TensorRef& tensor);
@@ -36,6 +38,7 @@ class Memory {
  private:
   const Cell* writtenSince(const Cell& cell, Stamp moment) const;
   Value follow(const Link& link, const Value& content, const Cell& written);
+  Value contentOf(const RunTimeList& list);
   struct Spread;
   void pushThrough(const Link& link, const Cell& from, Spread& spread);
   void store(Cell& cell, const Value& content);

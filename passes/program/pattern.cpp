@@ -101,7 +101,7 @@ class Widening {
       suspect(pattern, *box->cell);
       include(pattern.items[0], memory_.read(*box->cell));
     } else if (const auto* list = value.as<RunTimeList>()) {
-      includeRunTimeList(pattern, *list);
+      includeRunTimeList(pattern, *list, memory_.snapshot(value));
     } else if (value.items() != nullptr) {
       includeItems(pattern, value);
     } else if (const auto* oneOf = value.as<OneOf>()) {
@@ -188,7 +188,7 @@ class Widening {
     for (const Link& link : cell.links) suspect(pattern, *link.target.cell);
   }
 
-  void includeRunTimeList(Pattern& pattern, const RunTimeList& list) {
+  void includeRunTimeList(Pattern& pattern, const RunTimeList& list, const Value& content) {
     settle(pattern, Kind::List);
     pattern.lengthVaries = true;
     pattern.element.resize(1);
@@ -196,7 +196,7 @@ class Widening {
     const Tensor data = list.sequence.data;
     settle(element, data.isSequence() ? Kind::Tensor : Kind::Number);
     includeType(element, data.isSequence() ? data.type() : TensorType::of(data.dtype(), {}));
-    failed(element, memory_.read(*list.pool));
+    failed(element, content);
     element.followable = false;
     suspect(element, *list.pool);
   }

@@ -27,13 +27,18 @@ void fill(::onnx::TensorProto& proto, const at::Tensor& value) {
       dense.numel() == 0 ? "" : static_cast<const char*>(dense.const_data_ptr()), dense.nbytes());
 }
 
-/// ONNX's inference forgets shapes at the edge of a block and in a sequence, and cannot tell those
-/// of a custom node. It then misreads an operand of unknown shape, such as the step of a Slice.
+/// ONNX's inference takes these for absent, or for empty, unless it knows their shape.
+bool isMisreadWithoutShape(const jit::Use& use) {
+  constexpr size_t kSteps = 4;
+  const c10::Symbol kind = use.user->kind();
+  return (kind == c10::onnx::Slice && use.offset == kSteps) ||
+         (kind == c10::Symbol::onnx("Resize") && use.offset > 0);
+}
+
+/// ONNX's inference forgets shapes at the edge of a block, reads no constant from outside one, and
+/// knows nothing of a custom node.
 bool needsDeclaring(const jit::Value& value, c10::Symbol domain) {
   const jit::Node& producer = *value.node();
-  const auto readsSequence = [](const jit::Value* input) {
-    return input->type()->kind() == c10::TypeKind::ListType;
-  };
   const auto crossesEdge = [&](const jit::Use& use) {
     return use.user->owningBlock() != producer.owningBlock() || !use.user->blocks().empty();
   };
@@ -41,8 +46,8 @@ bool needsDeclaring(const jit::Value& value, c10::Symbol domain) {
   // A user's own pass may have left a value with no type.
   const auto tensor = value.type()->cast<c10::TensorType>();
   if (!tensor || !tensor->scalarType()) return false;
-  return !producer.blocks().empty() || std::ranges::any_of(producer.inputs(), readsSequence) ||
-         std::ranges::any_of(value.uses(), crossesEdge);
+  return !producer.blocks().empty() || std::ranges::any_of(value.uses(), crossesEdge) ||
+         std::ranges::any_of(value.uses(), isMisreadWithoutShape);
 }
 
 class Outliner {

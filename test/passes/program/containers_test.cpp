@@ -67,6 +67,20 @@ TEST(Lists, OfRunTimeLengthHoldOnlyTensorsOrNumbers) {
               HasSubstr("only tensors or numbers"));
 }
 
+TEST(Lists, OfRunTimeLengthShowWritesToWhatTheyWereMadeOf) {
+  const auto writing = [](const std::string& list, const std::string& write) {
+    return program("\n  a = x + 1\n  l = " + list + "\n  " + write + "\n  return torch.cat(l), a");
+  };
+  for (const char* list : {"a.split(1)", "a[1:].chunk(abs(k) + 1) + [a]", "[a] * (abs(k) + 1)",
+                           "[a, x, a[1:]][: abs(k) + 1]"}) {
+    EXPECT_TRUE(agrees(writing(list, "a[0] = 7"), kInputs, kCounts));
+    EXPECT_TRUE(agrees(writing(list, "a.mul_(2)\n  if k > 0:\n    l.append(x)"), kInputs, kCounts));
+    EXPECT_THAT(refusal(writing(list, "l[0].add_(1)"), kInputs), HasSubstr("may or may not show"));
+  }
+  EXPECT_THAT(refusal(writing("[a] * (abs(k) + 1)", "a.unsqueeze_(0)"), kInputs),
+              HasSubstr("unsqueeze_"));
+}
+
 TEST(Lists, AreSharedByTheirNames) {
   EXPECT_TRUE(agrees(
       program("\n  a = [x]\n  b = a\n  if k > 0:\n    b.append(x * 2)\n  return torch.cat(a)"),
