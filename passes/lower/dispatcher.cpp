@@ -170,18 +170,18 @@ std::optional<Value> Dispatcher::onContainer(const Operation& operation, Values 
   if (name == "aten::dict" &&
       (arguments.empty() || !operation.signature.overload.starts_with("Dict"))) {
     Values entries;
-    const Value pairs = arguments.empty() ? list({}) : memory_.read(*arguments[0].as<Box>()->cell);
-    if (isFailed(pairs)) throw FailedInput(pairs);
-    for (const Value& pair : pairs.elements())
+    const Value pairs = arguments.empty() ? list({}) : contentOfContainer(arguments[0], memory_);
+    for (const Value& pair : pairs.elements()) {
+      if (isFailed(pair)) throw FailedInput(pair);
       setEntry(entries, pair.items()->at(0), pair.items()->at(1));
+    }
     return memory_.newBox({Value::Group::Dict, std::move(entries)});
   }
   if (name == "aten::mul" && operation.signature.overload == "right_")
     std::swap(arguments[0], arguments[1]);
   const Box* box = arguments.empty() ? nullptr : arguments[0].as<Box>();
   if (box == nullptr || box->type != nullptr) return std::nullopt;
-  const Value content = memory_.read(*box->cell);
-  if (isFailed(content)) throw FailedInput(content);
+  const Value content = contentOfContainer(arguments[0], memory_);
   return (content.is(Value::Group::Dict) ? dictOperator : listOperator)(name, arguments, content,
                                                                         memory_, flow_);
 }

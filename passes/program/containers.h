@@ -11,6 +11,9 @@
 
 namespace jit2onnx {
 
+/// What a list or a dict holds now. Throws FailedInput if that, or the container, is Failed.
+Value contentOfContainer(const Value& container, Memory& memory);
+
 /// These give nothing if `name` is not one of theirs. `arguments[0]` is the list or the dict, and
 /// `content` is what its cell holds.
 std::optional<Value> listOperator(const std::string& name, const Values& arguments,

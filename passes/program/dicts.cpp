@@ -88,8 +88,7 @@ Value setDefault(DictCall& call) {
 }
 
 Value update(DictCall& call) {
-  const Value other = call.memory.read(*call.arguments[1].as<Box>()->cell);
-  if (isFailed(other)) throw FailedInput(other);
+  const Value other = contentOfContainer(call.arguments[1], call.memory);
   const Values& added = *other.items();
   for (size_t i = 0; i < added.size(); i += 2) setEntry(call.entries, added[i], added[i + 1]);
   return call.commit();

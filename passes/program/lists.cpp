@@ -136,11 +136,7 @@ struct ListCall {
 
   Size length() const { return Lists::length(content); }
   Size index() const { return wrapIndex(arguments[1].scalar().size(), length()); }
-  Value other() {
-    Value items = memory.read(*arguments[1].as<Box>()->cell);
-    if (isFailed(items)) throw FailedInput(items);
-    return items;
-  }
+  Value other() { return contentOfContainer(arguments[1], memory); }
   /// Gives the list itself, as most operators that change it do.
   Value become(const Value& changed) {
     memory.write(*arguments[0].as<Box>()->cell, changed);
@@ -191,6 +187,12 @@ Value repeated(ListCall& call) {
 }
 
 }  // namespace
+
+Value contentOfContainer(const Value& container, Memory& memory) {
+  Value content = isFailed(container) ? container : memory.read(*container.as<Box>()->cell);
+  if (isFailed(content)) throw FailedInput(content);
+  return content;
+}
 
 Value itemAt(const Value& content, Size index, Memory& memory, Flow& flow) {
   if (const auto* list = content.as<RunTimeList>()) {

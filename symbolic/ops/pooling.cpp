@@ -21,14 +21,21 @@ struct Maxima {
 /// The input as [N, C, sizes...].
 Tensor batchedInput(Call& call, int64_t spatial) {
   const Tensor x = call.tensor("self");
-  if (x.rank() != spatial + 1 && x.rank() != spatial + 2) {
+  // To one element, these are a mean over the last axes, which takes any others.
+  const bool takesAnyRank = spatial > 1 && call.name().starts_with("aten::adaptive_avg");
+  if (takesAnyRank && x.rank() > spatial + 2) return flatten(x, 0, x.rank() - spatial - 2);
+  if (x.rank() != spatial + 1 && x.rank() != spatial + 2 &&
+      !(takesAnyRank && x.rank() == spatial)) {
     throw ModelRaises(message("a ", spatial, "-d pool does not take a tensor of rank ", x.rank()));
   }
   return withRank(x, spatial + 2);
 }
 
 Tensor unbatched(Call& call, Tensor y) {
-  return call.tensor("self").rank() < y.rank() ? squeeze(y, {0}) : y;
+  const Shape& shape = call.tensor("self").shape();
+  const int64_t extra = std::ssize(shape) - y.rank();
+  if (extra > 0) return unflatten(y, 0, {shape.begin(), shape.begin() + extra + 1});
+  return extra < 0 ? squeeze(y, axisRange(0, -extra)) : y;
 }
 
 /// Ceil mode becomes more padding at the end, as ONNX's own keeps a last window that PyTorch

@@ -72,3 +72,24 @@ REFERENCE_MODELS = [
         cases="packed_lstm_script",
     ),
 ]
+
+PROGRAMS = [
+    Expected(
+        "skip",
+        "It runs in Python, and raises as TorchScript",
+        says="failed in the TorchScript interpreter",
+        cases="program_42",
+    ),
+    Expected(
+        "refused",
+        "A list that a branch or loop has built does not know which tensors its items view",
+        says="may or may not show in another value",
+        cases="program_8 program_49 program_85",
+    ),
+    Expected(
+        "refused",
+        "A loop whose body is sure to raise is taken for a mistake, though it may make no trips",
+        says="every trip of its loop raises",
+        cases="program_134",
+    ),
+]

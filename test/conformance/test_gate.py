@@ -38,6 +38,9 @@ RUNS = {
     "reference_ops": fifth(4, REFERENCE, 927, lists.REFERENCE_OPS),
     "extremes": Run("extremes", 28),
     "reference_extremes": Run(f"extremes {REFERENCE}", 28),
+    "corners": Run("corners", 7),
+    "programs": Run("programs", 150, lists.PROGRAMS, settings={"PROGRAMS_COUNT": "150"}),
+    "chains": Run("programs", 100, settings={"PROGRAMS_SEED": "1000000", "PROGRAMS_COUNT": "100"}),
     "models": Run(f"models --only resnet18_script {MODELS}", 6),
     "reference_models": Run(
         f"models --exporter cli {REFERENCE} --only {MODELS}", 5, lists.REFERENCE_MODELS
@@ -48,7 +51,8 @@ RUNS = {
 @pytest.mark.parametrize("run", RUNS.values(), ids=RUNS)
 def test_only_the_listed_cases_fail(run, tmp_path):
     script, result = Path(__file__).with_name("run.py"), tmp_path / "rows.json"
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("OPS_")}
+    suites_own = ("OPS_", "PROGRAMS_")
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(suites_own)}
     done = subprocess.run(
         [sys.executable, script, *run.arguments.split(), "--quiet", "--json", result],
         env=environment | run.settings,

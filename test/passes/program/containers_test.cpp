@@ -90,6 +90,17 @@ TEST(Lists, AreSharedByTheirNames) {
               HasSubstr("may or may not show"));
 }
 
+TEST(Containers, PassOnTheFailureOfAnOperand) {
+  const std::string start =
+      "\n  z = x.float() if k > 0 else x.long()\n  l, d = [1], {1: 2}\n  e = d if z.size(0) > 1 "
+      "else {3: 4}";
+  for (const char* statement : {"l = l + z.size()", "l.extend(z.size())", "d.update(e)",
+                                "d = dict([(1, 2) if z.size(0) > 1 else (3, 4)])"}) {
+    const std::string source = start + "\n  " + statement + "\n  return x + len(l) + len(d)";
+    EXPECT_THAT(refusal(program(source), kInputs), HasSubstr("convert both to one dtype"));
+  }
+}
+
 TEST(Dicts, KeepOrderAndFollowBranches) {
   EXPECT_TRUE(agrees(program(R"(
   d = {"b": x, "a": x + 1, "gone": x}

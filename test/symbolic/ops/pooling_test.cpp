@@ -33,7 +33,8 @@ TEST(Pooling, MatchesPyTorchAtAnySize) {
 }
 
 TEST(Pooling, AveragesWholePlanes) {
-  for (const char* input : {"x:float32[n,2,h,w]", "x:float64[n,2,h,w]", "x:float32[2,0,3]"}) {
+  for (const char* input : {"x:float32[n,2,h,w]", "x:float64[n,2,h,w]", "x:float32[2,0,3]",
+                            "x:float32[h,w]", "x:float32[2,n,3,h,w]"}) {
     EXPECT_TRUE(agrees("torch.adaptive_avg_pool2d(x, [1, 1])", {input}));
   }
 }
