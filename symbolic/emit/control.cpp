@@ -5,6 +5,7 @@
 #include "symbolic/emit/reduce.h"
 #include "symbolic/emit/shapes.h"
 #include "symbolic/emit/sizes.h"
+#include "symbolic/ir/checker.h"
 #include "symbolic/ir/draft.h"
 #include "symbolic/support/refusal.h"
 
@@ -86,6 +87,8 @@ Tensors repeat(Size trips, const Tensors& state,
     block.outputs = {step.proceed.tensor()};
     for (size_t i = 0; i < types.size(); ++i) {
       require(step.state.at(i).dtype() == types[i].dtype, "a loop's state changes its dtype");
+      requireAs(RefusalKind::Misfit, mayBeOneType(step.state[i].type(), types[i]),
+                "the shapes of its operands do not fit each other");
       block.outputs.push_back(step.state[i]);
     }
   }

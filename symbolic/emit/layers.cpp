@@ -9,6 +9,7 @@
 #include "symbolic/emit/op.h"
 #include "symbolic/emit/reduce.h"
 #include "symbolic/emit/shapes.h"
+#include "symbolic/support/refusal.h"
 #include "symbolic/target/fault.h"
 
 namespace jit2onnx {
@@ -33,6 +34,8 @@ Tensor expandedWhereBatchMayBeEmpty(Tensor x, const Shape& batch) {
 
 Tensor matmul(Tensor a, Tensor b) {
   if (!a.hasRank() || !b.hasRank()) return op("MatMul", {a, b});
+  requireAs(RefusalKind::Misfit, a.rank() > 0 && b.rank() > 0,
+            "a matrix product does not take a 0-d tensor");
   const Shape batch = broadcast(batchOf(a), batchOf(b));
   Shape shape = batch;
   if (a.rank() > 1) shape.push_back(a.size(-2));

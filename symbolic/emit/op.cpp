@@ -1,5 +1,7 @@
 #include "symbolic/emit/op.h"
 
+#include <ranges>
+
 #include "symbolic/emit/arithmetic.h"
 #include "symbolic/emit/builder.h"
 #include "symbolic/emit/complex.h"
@@ -128,7 +130,17 @@ void refine(TensorType& type, Dims given, const Node& node) {
   type.dims = std::move(given);
 }
 
+/// Only an argument that PyTorch rejects, such as a crop of more than there is, leads to one.
+void refuseNegativeSizes(const std::vector<Dims>& dims) {
+  for (const std::optional<Size>& size : std::views::join(dims)) {
+    if (size && size->known() && size->value() < 0) {
+      refuseAs(RefusalKind::Misfit, "its arguments give a tensor the negative size ", *size);
+    }
+  }
+}
+
 Tensors emitChecked(Node node, size_t outputCount, const std::vector<Dims>& dims) {
+  refuseNegativeSizes(dims);
   const OnnxSchema& schema = schemaOf(node);
   respellAttributes(node, schema);
   const std::map<std::string, DType> narrow = widenInputs(node, schema);

@@ -88,6 +88,8 @@ Size missingSize(Tensor x, const Shape& others) {
 Ints sortedAxes(Ints axes, int64_t rank) {
   for (int64_t& axis : axes) axis = wrapAxis(axis, rank);
   std::ranges::sort(axes);
+  requireAs(RefusalKind::Misfit, std::ranges::adjacent_find(axes) == axes.end(),
+            "an axis is named twice");
   return axes;
 }
 
@@ -223,6 +225,10 @@ Tensor expand(Tensor x, const Shape& shape) {
   Shape target = shape;
   for (int64_t i = 0; i < x.rank(); ++i) {
     const Size size = x.shape()[i];
+    const bool clashes =
+        size.known() && size != 1 && shape[lead + i].known() && size != shape[lead + i];
+    requireAs(RefusalKind::Misfit, !clashes, "a tensor of shape ", x.shape(),
+              " does not broadcast to ", shape);
     if (size == shape[lead + i] || (size.known() && size != 1 && !shape[lead + i].known())) {
       target[lead + i] = 1;
     }

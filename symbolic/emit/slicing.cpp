@@ -72,8 +72,15 @@ Tensor slice(Tensor x, int64_t axis, Size start, Size end, Size step) {
 Tensor narrow(Tensor x, int64_t axis, Size start, Size length, Size step) {
   axis = wrapAxis(axis, x.rank());
   if (length == x.size(axis) && step == 1) return x;
-  const Size end = start + (length * step);
-  return emitSlice(x, axis, start, end == x.size(axis) ? kMaxInt : end, step, length);
+  const Size size = x.size(axis);
+  const Size reach = start + (length * step);
+  const Size end = reach == size ? kMaxInt : reach;
+  if (size.known() && start.known() && length.known() && step.known() && step.value() > 0) {
+    const Size found = ceilDiv(max(clampBound(end, size) - clampBound(start, size), 0), step);
+    requireAs(RefusalKind::Misfit, found == length, "an axis of size ", size, " has no ", length,
+              " elements from position ", start, " on");
+  }
+  return emitSlice(x, axis, start, end, step, length);
 }
 
 Tensor select(Tensor x, int64_t axis, Size index) {
@@ -167,6 +174,7 @@ Tensor pad(Tensor x, const Shape& before, const Shape& after, const Operand& val
 }
 
 Tensor padAxis(Tensor x, int64_t axis, Size before, Size after, const Operand& value) {
+  requireAs(RefusalKind::BadAxis, x.rank() > 0, "a 0-d tensor has no axis");
   Shape front(x.rank(), 0);
   Shape back(x.rank(), 0);
   front[wrapAxis(axis, x.rank())] = before;

@@ -106,6 +106,9 @@ Value gradient(Call& call) {
   const Ints axes = call.has("dim") ? call.integers("dim") : allAxes(y);
   const int64_t edgeOrder = call.integer("edge_order");
   const Value spacing = call.has("spacing") ? call.value("spacing") : Value(1);
+  requireAs(RefusalKind::Misfit,
+            spacing.items() == nullptr || spacing.items()->size() == axes.size(),
+            "it needs one spacing for each axis");
   Tensors results;
   for (const int64_t axis : axes) {
     const Value& own = spacing.items() != nullptr ? spacing.items()->at(results.size()) : spacing;

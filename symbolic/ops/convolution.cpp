@@ -109,6 +109,7 @@ Tensor convolution(Call& call) {
   call.ignore({"output_padding"});
   const Tensor input = call.tensor("input");
   const Tensor weight = call.tensor("weight");
+  requireAs(RefusalKind::Misfit, call.integer("groups") > 0, "'groups' must be positive");
   require(weight.rank() > 2, "the weight has too few axes");
   if (input.rank() != weight.rank() && input.rank() != weight.rank() - 1) {
     refuseAs(RefusalKind::BadAxis, "it takes a tensor of rank ", weight.rank(), ", or ",

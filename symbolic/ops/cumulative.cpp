@@ -58,10 +58,12 @@ Tensor segmentReduce(Call& call) {
   const int64_t axis = call.axis("axis", x.rank());
   const std::string& name = call.text("reduce");
   const SegmentReduction reduction = segmentReductionNamed(name);
-  const Tensor offsets =
-      call.has("offsets")
-          ? cast(call.tensor("offsets"), DType::Int64)
-          : padAxis(cumulativeSum(cast(call.tensor("lengths"), DType::Int64), -1), -1, 1, 0);
+  const Tensor bounds = call.tensor(call.has("offsets") ? "offsets" : "lengths");
+  requireAs(RefusalKind::Misfit, x.rank() > 0 && bounds.rank() == axis + 1,
+            "'axis' must be the last axis of the lengths or offsets");
+  const Tensor offsets = call.has("offsets")
+                             ? cast(bounds, DType::Int64)
+                             : padAxis(cumulativeSum(cast(bounds, DType::Int64), -1), -1, 1, 0);
   const auto spreadOut = [&](Tensor leading) {
     Shape shape = x.shape();
     shape[axis] = leading.size(axis);

@@ -145,6 +145,8 @@ Tensors poolNode(const char* type, Tensor x, const Windows& windows, Attributes 
   attributes.emplace_back("kernel_shape", kernel);
   std::ranges::copy(windowAttributes(windows), std::back_inserter(attributes));
   const Shape shape = windowedShape(x.shape(), windows);
+  requireAs(RefusalKind::Misfit, std::ranges::count(std::span(shape).subspan(2), 0) == 0,
+            "the kernel is larger than the input");
   return multiOp(type, {apartFromPadding(x)}, attributes, outputs,
                  std::vector(outputs, TensorType::Dims(shape.begin(), shape.end())));
 }
