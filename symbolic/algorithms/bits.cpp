@@ -20,6 +20,11 @@ Ints powersOfTwo(int count) {
   return powers;
 }
 
+/// Looks up nothing for an empty tensor, as some runtimes' Gather then loses the shape.
+Tensor entriesOf(const Ints& table, Tensor index) {
+  return index.hasRank() && index.numel() == 0 ? index : take(constant(table), 0, index);
+}
+
 /// Up to this many runs of ones in a known mask, remainders cost less than spreading the bits.
 constexpr int kMostRuns = 8;
 
@@ -106,7 +111,7 @@ Tensor shiftLeft(Tensor x, Tensor count) {
   count = asInt64(count);
   Ints factors = powersOfTwo(64);
   factors.push_back(0);
-  const Tensor factor = take(constant(factors), 0, where((count < 0) | (count > 63), 64, count));
+  const Tensor factor = entriesOf(factors, where((count < 0) | (count > 63), 64, count));
   return cast(asInt64(x) * factor, x.dtype());
 }
 
@@ -114,7 +119,7 @@ Tensor shiftRight(Tensor x, Tensor count) {
   count = asInt64(count);
   const Tensor wide = asInt64(x);
   const Tensor tooLong = (count < 0) | (count > 62);
-  const Tensor divisor = take(constant(powersOfTwo(63)), 0, where(tooLong, 0, count));
+  const Tensor divisor = entriesOf(powersOfTwo(63), where(tooLong, 0, count));
   return cast(where(tooLong, -cast(wide < 0, DType::Int64), floorDivide(wide, divisor)), x.dtype());
 }
 
