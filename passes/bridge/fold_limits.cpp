@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "symbolic/support/names.h"
 #include "symbolic/support/refusal.h"
 
 namespace jit2onnx {
@@ -54,11 +55,23 @@ double factoryBytes(jit::Node& node, jit::Stack stack, int devicePosition) try {
   return 0;
 }
 
+/// LibTorch leaves these to the processor, which ends the process.
+void checkDivision(const std::string& name, const jit::Stack& arguments) {
+  static const NameSet kDivisions(
+      "aten::remainder aten::floordiv aten::divmod aten::__round_to_zero_floordiv");
+  if (arguments.size() != 2 || !arguments[0].isInt() || !arguments[1].isInt()) return;
+  if (!kDivisions.contains(name)) return;
+  if (arguments[1].toInt() == 0) throw ModelRaises("division by zero");
+  require(arguments[0].toInt() != INT64_MIN || arguments[1].toInt() != -1,
+          "the quotient overflows");
+}
+
 }  // namespace
 
 void checkFoldSize(jit::Node& node, const jit::Stack& arguments) {
   const c10::FunctionSchema& schema = node.schema();
   if (schema.returns().empty()) return;
+  checkDivision(schema.name(), arguments);
   if (schema.returns()[0].type()->kind() == c10::TypeKind::StringType) {
     require(stringBound(schema.name(), arguments) <= kLongestString,
             "the string may be longer than ", kLongestString, " bytes");

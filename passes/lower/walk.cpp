@@ -7,6 +7,7 @@
 #include "passes/bridge/autocast.h"
 #include "passes/lower/primitives.h"
 #include "passes/program/containers.h"
+#include "passes/report/marks.h"
 #include "passes/report/problems.h"
 #include "symbolic/emit/conditions.h"
 #include "symbolic/ir/draft.h"
@@ -71,7 +72,7 @@ Walk::Nested::Nested(Walk& walk) : walk_(walk), outer_(walk.findings_.site) {
 
 Walk::Nested::~Nested() {
   --walk_.nesting_;
-  walk_.findings_.site = outer_;
+  walk_.moveTo(outer_);
 }
 
 void Walk::moveTo(Site site) {
@@ -112,6 +113,9 @@ Values Walk::block(jit::Block& block, const Values& arguments, Locals& locals) {
   setLocals(locals, block.inputs(), arguments);
   for (jit::Node* node : block.nodes()) {
     findings_.site.node = node;
+    const Frame& frame = *findings_.site.frame;
+    if (const std::string* path = modulePathOf(*node); path != nullptr && *path != frame.modulePath)
+      moveTo({node, &frames_.emplace_back(Frame{frame.caller, *path})});
     setLocals(locals, node->outputs(), walkNode(*node, lookUp(locals, node->inputs()), locals));
   }
   return lookUp(locals, block.outputs());

@@ -7,6 +7,7 @@
 #include "passes/custom/composite.h"
 #include "passes/custom/onnx_node.h"
 #include "passes/lower/walk.h"
+#include "passes/report/marks.h"
 #include "symbolic/ir/graph.h"
 
 namespace jit2onnx {
@@ -67,6 +68,10 @@ Values onnxResults(const jit::Node& node, const Values& inputs, Memory& memory) 
 }  // namespace
 
 Values Walk::callOperator(jit::Node& node, const Values& inputs) {
+  if (const std::optional<RefusedOperator> refused = refusedOperatorOf(node)) {
+    const RefusalKind kind = refused->lacksRule ? RefusalKind::NoRule : RefusalKind::Unsupported;
+    throw FailedInput(findings_.condemn(findings_.unlisted(Refusal(kind, refused->reason))));
+  }
   const jit::Operator* op = node.maybeOperator();
   if (op == nullptr && isOnnxNode(node)) return onnxResults(node, inputs, memory_);
   if (op == nullptr) return dispatcher_.dispatch(node, inputs);

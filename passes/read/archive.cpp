@@ -7,8 +7,10 @@
 #include <torch/csrc/jit/serialization/unpickler.h>
 
 #include "jit2onnx/errors.h"
+#include "passes/exported/program.h"
 #include "passes/read/diagnosis.h"
 #include "passes/read/foreign_operators.h"
+#include "passes/read/program_records.h"
 #include "passes/read/records.h"
 #include "passes/read/source_map.h"
 #include "symbolic/support/neutral_state.h"
@@ -71,6 +73,11 @@ void Archive::load() {
   if (records_->has("byteorder") && records_->read("byteorder") == "big")
     throw FileError("it was saved on a big-endian machine; load it and save it again on this one");
   declareTorchvisionOperators();
+  if (records_->holdProgram()) {
+    program_ = programIn(*records_);
+    module_ = program_->module();
+    return;
+  }
   // Upgraders give operators the meaning that they had when an older archive was saved.
   if (records_->version() < caffe2::serialize::kProducedFileFormatVersion)
     jit::populate_upgraders_graph_map();
@@ -124,7 +131,7 @@ c10::IValue Archive::unpickle(const std::string& name) const {
 }
 
 std::vector<c10::IValue> Archive::tracedInputs(const std::string& method) const {
-  if (!records_->has("traced_inputs.pkl")) return {};
+  if (program_ || !records_->has("traced_inputs.pkl")) return {};
   const auto byMethod = reading(path_, [&] { return unpickle(kTracedInputs).toGenericDict(); });
   const auto found = byMethod.find(method);
   return found == byMethod.end() ? std::vector<c10::IValue>() : found->value().toListRef().vec();

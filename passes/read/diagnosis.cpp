@@ -4,14 +4,16 @@
 
 #include <algorithm>
 
+#include "passes/exported/description.h"
 #include "symbolic/support/refusal.h"
 
 namespace jit2onnx {
 namespace {
 
 constexpr auto kScriptIt =
-    "build the model in Python, and save it with torch.jit.save(torch.jit.script(model), path) or "
-    "trace it";
+    "build the model in Python, and save it with torch.export.save, or with "
+    "torch.jit.save(torch.jit.script(model), path)";
+constexpr auto kOldProgram = "serialized_exported_program.json";
 constexpr auto kCopyAgain = "copy, download or save it again";
 constexpr auto kUnpack = "unpack it, and give the archive inside";
 constexpr auto kRebuild = "build jit2onnx against the PyTorch that saved it";
@@ -68,8 +70,10 @@ FileError unreadableZip(std::string_view bytes, const std::exception& error) {
   if (contains(text, "maximum supported version"))
     return because("it is in the format of a newer PyTorch", kRebuild);
   constexpr size_t kEndSize = 22;
+  constexpr size_t kFirstRecordName = 128;
   const bool hasEnd = bytes.size() >= kEndSize && hasAt(bytes, bytes.size() - kEndSize, "PK\5\6");
   if (!hasEnd) return because("it is truncated", kCopyAgain);
+  if (contains(bytes.substr(0, kFirstRecordName), kOldProgram)) return exported::fromOlderPyTorch();
   if (contains(text, "subdirectory") || contains(text, "version"))
     return because("it is a zip file that PyTorch did not write, or a damaged one", kUnpack);
   return damaged("its zip directory cannot be read");
@@ -77,8 +81,7 @@ FileError unreadableZip(std::string_view bytes, const std::exception& error) {
 
 FileError notTorchScript(const std::vector<std::string>& records) {
   const auto has = [&](const char* name) { return std::ranges::count(records, name) > 0; };
-  if (has("archive_format") || has("serialized_exported_program.json"))
-    return because("it is a torch.export program (.pt2)", "use torch.onnx.export for those");
+  if (has(kOldProgram)) return exported::fromOlderPyTorch();
   if (has("model.json")) {
     return because("it is in the format of PyTorch 1.2 and earlier, which LibTorch no longer reads",
                    "load it and save it again with PyTorch 1.4");

@@ -30,7 +30,7 @@ Records::Records(const std::filesystem::path& path)
       zip_(opened(file_.bytes())),
       checksums_(file_.bytes()),
       names_(zip_->getAllRecords()) {
-  if (!has("constants.pkl")) throw notTorchScript(names_);
+  if (!has("constants.pkl") && !holdProgram()) throw notTorchScript(names_);
   read(has(".data/version") ? ".data/version" : "version");  // It decides what operators mean.
   for (const std::string& name : names_) {
     if (!name.starts_with("data/") && !name.starts_with("constants/")) continue;

@@ -20,6 +20,9 @@ class Records {
 
   uint64_t version() const { return zip_->version(); }
   bool has(const std::string& record) const { return zip_->hasRecord(record); }
+  size_t sizeOf(const std::string& record) const { return zip_->getRecordSize(record); }
+  /// Whether `torch.export.save` wrote it, and not `torch.jit.save`.
+  bool holdProgram() const { return has("archive_format"); }
   const std::vector<std::string>& names() const { return names_; }
 
   /// A checked copy.

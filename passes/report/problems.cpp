@@ -5,6 +5,7 @@
 #include <regex>
 #include <set>
 
+#include "passes/report/marks.h"
 #include "symbolic/support/names.h"
 
 namespace jit2onnx {
@@ -15,12 +16,7 @@ struct SourceLine {
   std::string line;
   std::string code;
 
-  /// Whether it is PyTorch's, or that of the Python package which traced the model.
-  bool isInLibrary() const {
-    static const std::regex kPackage(
-        R"((^|/)(torch/(nn|_|functional|jit|ao|testing|autograd)|jit2onnx/_))");
-    return file.empty() || std::regex_search(file, kPackage);
-  }
+  bool isInLibrary() const { return isLibraryFile(file); }
 };
 
 /// A traced node keeps the Python stack, innermost frame first, in place of source text.
@@ -104,6 +100,13 @@ std::string linesOf(const Problem& problem) {
 
 }  // namespace
 
+bool isLibraryFile(const std::string& file) {
+  constexpr size_t kLongestPath = 4096;  // Regular expressions recurse on each character.
+  static const std::regex kPackage(
+      R"((^|/)(torch/(nn|_|functional|jit|ao|testing|autograd)|jit2onnx/_))");
+  return file.empty() || (file.size() < kLongestPath && std::regex_search(file, kPackage));
+}
+
 std::vector<Problem> problemsOf(const Values& failures) {
   std::vector<Problem> problems;
   std::set<std::tuple<const void*, std::string, std::string>> counted;
@@ -111,9 +114,11 @@ std::vector<Problem> problemsOf(const Values& failures) {
     const Failed& failure = *value.as<Failed>();
     const Site site = failure.site;
     const std::string reason = failure.refusal.what();
-    const std::string path = site.frame == nullptr ? "" : site.frame->modulePath;
+    const std::string* own = site.node == nullptr ? nullptr : modulePathOf(*site.node);
+    if (own == nullptr && site.frame != nullptr) own = &site.frame->modulePath;
+    const std::string path = own == nullptr ? "" : *own;
     if (!counted.emplace(site.node, path, reason).second) continue;
-    const std::string op = site.node == nullptr ? "" : site.node->kind().toQualString();
+    const std::string op = site.node == nullptr ? "" : operatorNameOf(*site.node);
     auto problem = std::ranges::find_if(
         problems, [&](const Problem& p) { return p.op == op && p.reason == reason; });
     if (problem == problems.end()) {

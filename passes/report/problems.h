@@ -5,6 +5,8 @@
 
 namespace jit2onnx {
 
+/// Whether the Python file is PyTorch's, or that of the package which traced the model.
+bool isLibraryFile(const std::string& file);
 /// Groups failures by operator and reason, and finds their source lines.
 std::vector<Problem> problemsOf(const Values& failures);
 /// `advice` is a closing line, or empty.

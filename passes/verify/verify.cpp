@@ -50,6 +50,11 @@ class Verifier {
     Axes axes = subject_.parameters.freeAxes();
     std::erase_if(axes, [&](const std::string& axis) { return tally_.sizesOf(axis).size() > 1; });
     varyEach(axes, start);
+    for (const auto& wanted : subject_.options.sizes) {
+      Sizes sizes = start;
+      for (auto& [axis, size] : sizes) size = wanted.contains(axis) ? wanted.at(axis) : size;
+      if (given_.empty()) tryAt(sizes, start);
+    }
     if (given_.empty() && example_.sizes.empty())
       tryAt(withRoomyImages(subject_.parameters, start), start);
     for (const Answer& answer : rejected_) blameTracing(answer, start);

@@ -69,6 +69,11 @@ class Outliner {
     model.set_producer_name("jit2onnx");
     model.set_producer_version(JIT2ONNX_VERSION);
     model.add_opset_import()->set_version(lowering_.opset);
+    for (const auto& [key, value] : lowering_.metadata) {
+      ::onnx::StringStringEntryProto& entry = *model.add_metadata_props();
+      entry.set_key(key);
+      entry.set_value(value);
+    }
     ::onnx::GraphProto& main = *model.mutable_graph();
     main.set_name("main");
     for (size_t i = 0; i < graph.inputs().size(); ++i) {

@@ -1,8 +1,6 @@
 #include "jit2onnx/c_api.h"
 
 #include "jit2onnx/library.h"
-#include "passes/bridge/examples.h"
-#include "passes/read/archive.h"
 #include "plugin/api/export_module.h"
 #include "plugin/api/option_table.h"
 #include "symbolic/support/refusal.h"
@@ -65,14 +63,9 @@ Destination destinationOf(const char* path) {
 }
 
 ExportResult exportArchive(const std::filesystem::path& path, const Destination& destination,
-                           ExportOptions options) {
-  if (destination) checkSpared(path, *destination);
-  const Archive archive(path);
-  if (options.inputs.empty()) {
-    options.inputs = specsLike(methodOf(archive.module(), options.method),
-                               archive.tracedInputs(options.method), {});
-  }
-  return exportModule(archive.module(), destination, options);
+                           const ExportOptions& options) {
+  return destination ? exportArchiveToFile(path, *destination, options)
+                     : exportArchiveToMemory(path, options);
 }
 
 /// A failed export leaves no result of an earlier one behind.

@@ -7,7 +7,7 @@
 #include "passes/read/mapped_file.h"
 #include "passes/verify/runtime.h"
 #include "passes/verify/samples.h"
-#include "plugin/api/export_module.h"
+#include "plugin/api/export_archive.h"
 #include "plugin/command/misfit.h"
 #include "plugin/command/progress.h"
 #include "plugin/command/request.h"
@@ -37,17 +37,17 @@ VerifyOptions prepareVerification(const Request& request, const Archive& archive
   const checking::Parameters parameters(methodOf(archive.module(), request.options.method),
                                         request.options.inputs);
   VerifyOptions options = {.inputs = readCalls(request.verifyInputs, parameters.inputNames()),
-                           .example = archive.tracedInputs(request.options.method),
                            .rtol = request.rtol,
                            .atol = request.atol,
                            .runtime = request.runtime};
   for (const std::vector<at::Tensor>& call : options.inputs) parameters.sampleOf(call);
-  return options;
+  return verifyOptionsFor(archive, request.options, options);
 }
 
 ExportResult exportBlamingSpecs(const Archive& archive, const Request& request) try {
-  return exportToFile(archive.module(), request.output, request.options);
+  return exportArchive(archive, request.output, request.options);
 } catch (const ConversionError& error) {
+  if (archive.program() != nullptr) throw;  // Its specs are its own.
   const std::vector<InputSpec> traced = tracedSpecs(archive, request.options.method);
   if (const auto line = misfitOf(error, request.options.inputs, traced)) throw Error(*line);
   throw;
@@ -61,10 +61,10 @@ std::optional<Verification> run(Request& request, std::vector<std::string>& note
   // ONNX builds its schemas on first use, which can overlap with loading.
   const std::jthread schemas([] { findOnnxSchema("Identity", kNewestOpset); });
   const Archive& archive = openArchive(request.model);
-  if (options.inputs.empty()) {
-    options.inputs = tracedSpecs(archive, options.method);
-    if (!options.inputs.empty()) notes.push_back(noteOnTracedSpecs(options.inputs));
-  }
+  const bool hadSpecs = !options.inputs.empty();
+  options = completedFor(archive, options);
+  if (!hadSpecs && !options.inputs.empty() && archive.program() == nullptr)
+    notes.push_back(noteOnTracedSpecs(options.inputs));
   const VerifyOptions verifying =
       request.verify ? prepareVerification(request, archive) : VerifyOptions();
 

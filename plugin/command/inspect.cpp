@@ -8,8 +8,10 @@
 #include "passes/pipeline/pipeline.h"
 #include "passes/read/archive.h"
 #include "passes/read/mapped_file.h"
+#include "passes/report/marks.h"
 #include "passes/verify/inlined.h"
 #include "passes/verify/model_facts.h"
+#include "plugin/api/export_archive.h"
 #include "plugin/command/inspection.h"
 #include "plugin/command/progress.h"
 #include "plugin/command/request.h"
@@ -135,10 +137,11 @@ std::map<std::string, Inspection::Counts> portabilityOf(const checking::ModelFac
 }
 
 /// Gives the problems if it does not convert, and otherwise describes the result if `isShown`.
-std::vector<Problem> tryLowering(const jit::Module& module, const ExportOptions& options,
-                                 bool isShown, Inspection& inspection) try {
-  const auto [graph, lowering] = convertMethod(module, options.method, options);
+std::vector<Problem> tryLowering(const Archive& archive, const ExportOptions& options, bool isShown,
+                                 Inspection& inspection) try {
+  auto [graph, lowering] = convertMethod(archive.module(), options.method, options);
   if (!isShown) return {};
+  if (archive.program() != nullptr) stateGuards(*archive.program(), options, lowering);
   const checking::ModelFacts facts = checking::factsOf(*graph, lowering);
   inspection.onnxOperators = facts.nodes;
   inspection.portability = portabilityOf(facts);
@@ -150,14 +153,14 @@ std::vector<Problem> tryLowering(const jit::Module& module, const ExportOptions&
   return problems;
 }
 
-void addConversion(const jit::Module& module, ExportOptions options, Inspection& inspection) {
-  inspection.unsupported = tryLowering(module, options, true, inspection);
+void addConversion(const Archive& archive, ExportOptions options, Inspection& inspection) {
+  inspection.unsupported = tryLowering(archive, options, true, inspection);
   const bool converts = inspection.converts.emplace(inspection.unsupported.empty());
   options.dump = nullptr;
   const auto convertsAt = [&](int opset, bool isShown) {
     options.opset = opset;
     return opset == inspection.opset ? converts
-                                     : tryLowering(module, options, isShown, inspection).empty();
+                                     : tryLowering(archive, options, isShown, inspection).empty();
   };
   if (!converts && !convertsAt(kNewestOpset, false)) return;
   int lowest = kOldestOpset;
@@ -184,9 +187,9 @@ Inspection inspectionOf(Request& request) {
   const checking::InlinedGraph graph(method);
   addWeights(module, graph, inspection);
   for (const jit::Node* node : graph.nodes()) {
-    if (isOperator(*node)) ++inspection.operators[node->kind().toQualString()];
+    if (isOperator(*node)) ++inspection.operators[operatorNameOf(*node)];
   }
-  if (options.inputs.empty()) options.inputs = tracedSpecs(archive, options.method);
+  options = completedFor(archive, options);
   for (const InputSpec& spec : options.inputs) inspection.inputs.push_back(spelling(spec));
   for (const Inspection::Argument& argument : describe(method).arguments) {
     if (options.inputs.empty() && !argument.defaultValue)
@@ -197,7 +200,7 @@ Inspection inspectionOf(Request& request) {
     return inspection;
   }
   if (!request.dumpFolder.empty()) options.dump = dumpInto(request.dumpFolder);
-  addConversion(module, options, inspection);
+  addConversion(archive, options, inspection);
   return inspection;
 }
 

@@ -35,8 +35,9 @@ CLI::Option* addRepeatable(CLI::App& app, const std::string& name, std::vector<I
 
 void addExportOptions(CLI::App& app, Arguments& arguments) {
   Request& request = arguments.request;
-  app.add_option("model", request.model, "The archive that torch.jit.save wrote")
-      ->type_name("MODEL.pt");
+  app.add_option("model", request.model,
+                 "The archive that torch.export.save or torch.jit.save wrote")
+      ->type_name("MODEL.pt2|MODEL.pt");
   app.add_option("-o,--out", request.output, "Where to write the model (default: MODEL.onnx)")
       ->type_name("OUT.onnx");
   for (const OptionRow& row : optionTable()) {
@@ -109,7 +110,8 @@ Request requestOf(const Arguments& arguments) {
 
 int run(int argc, char** argv) {
   Arguments arguments;
-  CLI::App app("Converts a TorchScript archive to ONNX, or says why it cannot.", "jit2onnx");
+  CLI::App app("Converts a torch.export or TorchScript archive to ONNX, or says why it cannot.",
+               "jit2onnx");
   app.set_version_flag("--version", "jit2onnx " JIT2ONNX_VERSION);
   addExportOptions(app, arguments);
   addCustomOperatorOptions(app, arguments);

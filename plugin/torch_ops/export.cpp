@@ -4,8 +4,7 @@
 #include <torch/library.h>
 
 #include "jit2onnx/passes.h"
-#include "passes/bridge/examples.h"
-#include "plugin/api/export_module.h"
+#include "plugin/api/export_archive.h"
 #include "plugin/torch_ops/dynamic_axes.h"
 #include "plugin/torch_ops/inputs.h"
 #include "plugin/torch_ops/option_arguments.h"
@@ -53,22 +52,23 @@ at::Tensor asTensor(const std::string& bytes) {
 /// Gives the model's bytes if `path` is empty, and the warnings. With `verbose`, the final graph
 /// follows them as text.
 std::tuple<at::Tensor, Strings> exportOperator(
-    ExportOptions options, const c10::IValue& model, const c10::IValue& inputs,
+    ExportOptions options, const c10::IValue& given, const c10::IValue& inputs,
     const std::string& path, const Defaults& defaults, const MaybeStrings& inputNames,
     const MaybeStrings& outputNames, const MaybeStrings& axisOwners,
     const std::vector<int64_t>& axes, const MaybeStrings& axisNames,
     const std::optional<c10::Dict<std::string, int64_t>>& customOpsets, bool verbose) {
-  if (!model.isModule()) throw UsageError("the model must be a ScriptModule");
   const NeutralState neutral;
-  const torch::jit::Module module = model.toModule();
+  const Model model(given);
+  const torch::jit::Module& module = model.module;
   Strings names = inputNames.value_or(Strings());
   const size_t namesInAll = names.size();
-  options.inputs = specsOf(methodOf(module, options.method), inputs, defaults, names);
+  options.inputs = specsOf(model, options.method, inputs, defaults, names);
   options.outputNames = outputNames.value_or(Strings());
   DynamicAxes dynamicAxes;
   for (size_t i = 0; i < axes.size(); ++i)
     dynamicAxes.add(axisOwners.value().at(i), axes[i], axisNames.value().at(i));
   dynamicAxes.free(options.inputs);
+  if (model.program) model.program->complete(options);
   for (const auto& entry : customOpsets.value_or(c10::Dict<std::string, int64_t>()))
     options.customOpsets[entry.key()] = clampedToInt(entry.value());
   std::string lastGraph;
@@ -77,6 +77,7 @@ std::tuple<at::Tensor, Strings> exportOperator(
   const auto rename = [&](torch::jit::Graph& graph, Lowering& lowering) {
     renameWeights(lowering, module, names, namesInAll);
     dynamicAxes.declare(graph, lowering);
+    if (model.program) stateGuards(*model.program, options, lowering);
   };
   ExportResult result = exportModule(module, path.empty() ? Destination() : path, options, rename);
   if (verbose) result.warnings.push_back(lastGraph);

@@ -5,11 +5,18 @@
 
 namespace jit2onnx {
 
-std::vector<InputSpec> specsOf(const torch::jit::Method& method, const c10::IValue& inputs,
-                               const Defaults& defaults, std::vector<std::string>& names) {
+std::vector<InputSpec> specsOf(const Model& model, const std::string& method,
+                               const c10::IValue& inputs, const Defaults& defaults,
+                               std::vector<std::string>& names) {
   std::vector<InputSpec> specs;
-  if (inputs.isTuple()) {
-    specs = specsLike(method, inputs.toTupleRef().elements(), {});
+  const torch::jit::Method found = methodOf(model.module, method);
+  if (model.program) {
+    // Its free axes are left open, so that derived ones follow the names that others are given.
+    specs = model.program->inputs().specs();
+    for (InputSpec& spec : specs)
+      std::ranges::replace_if(spec.shape, [](const Axis& axis) { return axis.index() == 1; }, "?");
+  } else if (inputs.isTuple()) {
+    specs = specsLike(found, inputs.toTupleRef().elements(), {});
   } else if (inputs.isList() && std::ranges::all_of(inputs.toListRef(), &c10::IValue::isString)) {
     for (const c10::IValue& spec : inputs.toListRef()) specs.emplace_back(spec.toStringRef());
   } else {

@@ -8,6 +8,7 @@
 #include "passes/bridge/examples.h"
 #include "passes/verify/model_facts.h"
 #include "passes/verify/samples.h"
+#include "plugin/api/export_archive.h"
 #include "plugin/torch_ops/inputs.h"
 #include "plugin/torch_ops/option_arguments.h"
 #include "plugin/torch_ops/python_errors.h"
@@ -82,16 +83,15 @@ const char* nameOf(Verification::Outcome outcome) {
 
 /// Gives the outcome, the report, each output's name and largest error, and the unreached branches.
 std::tuple<std::string, std::string, Strings, std::vector<std::optional<double>>, Strings>
-verifyOperator(ExportOptions exported, const c10::IValue& model, const c10::IValue& examples,
+verifyOperator(ExportOptions exported, const c10::IValue& given, const c10::IValue& examples,
                const std::string& path, const Defaults& defaults, const std::vector<Leaves>& inputs,
                const std::vector<Strings>& axes, int64_t sequences, bool hasOriginal,
                std::optional<double> rtol, std::optional<double> atol, const std::string& runtime) {
-  const torch::jit::Module module = model.toModule();
+  const Model model(given);
   ModelFacts facts = factsOf(path);
   renameAxes(axes, facts);
   Strings noNames;
-  const std::vector<InputSpec> specs =
-      specsOf(methodOf(module, exported.method), examples, defaults, noNames);
+  const std::vector<InputSpec> specs = specsOf(model, exported.method, examples, defaults, noNames);
   exported.inputs = specs;
   followFile(facts, exported.inputs);
   shareBatchAxis(specs, sequences, exported.inputs);
@@ -102,7 +102,8 @@ verifyOperator(ExportOptions exported, const c10::IValue& model, const c10::IVal
   VerifyOptions options = {inputs, examples.toTupleRef().elements().vec(), nullptr, rtol, atol,
                            runtime};
   if (hasOriginal) options.original = callOriginal;
-  const Verification verification = verify(module, path, exported, options);
+  if (model.program) stayWithinGuards(*model.program, exported, options);
+  const Verification verification = verify(model.module, path, exported, options);
   std::vector<std::optional<double>> errors;
   for (const Verification::Output& output : verification.outputs)
     errors.push_back(output.largestError);

@@ -272,11 +272,6 @@ def torch_saved(value, **options):
     return written(lambda buffer: torch.save(value, buffer, **options))
 
 
-def exported_program():
-    program = torch.export.export(nn.ReLU(), (torch.ones(2),))
-    return written(lambda buffer: torch.export.save(program, buffer))
-
-
 def safetensors(padding):
     header = b'{"w":{"dtype":"F32","shape":[1],"data_offsets":[0,4]}}'.ljust(padding)
     return struct.pack("<Q", len(header)) + header + bytes(4)
@@ -295,7 +290,6 @@ OTHER_FILES = {
         "state_dict",
         SCRIPT_IT,
     ),
-    "pt2": (exported_program, ".pt2", "torch.onnx.export"),
     "safetensors": (lambda: safetensors(64), "safetensors", SCRIPT_IT),
     "safetensors_that_starts_like_a_zip": (lambda: safetensors(0x4B50), "safetensors", SCRIPT_IT),
     "lfs": (lambda: b"version https://git-lfs.github.com/spec/v1\n", "Git LFS", "git lfs pull"),

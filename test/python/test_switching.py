@@ -351,11 +351,9 @@ def test_modes_that_come_to_the_same_give_the_same_bytes():
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        ("dynamo", True),
         ("training", "eval"),
         ("operator_export_type", OperatorExportTypes.ONNX_ATEN),
         ("export_modules_as_functions", {nn.ReLU}),
-        ("dynamic_shapes", ({0: "n"},)),
         ("custom_translation_table", {torch.relu: torch.relu}),
         ("optimize", False),
         ("report", True),

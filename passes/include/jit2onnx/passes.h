@@ -37,6 +37,8 @@ struct Lowering {
   std::vector<std::string> warnings;
   /// The versions at which to import custom domains, in place of those that their nodes ask for.
   std::map<std::string, int> customOpsets;
+  /// The model's `metadata_props`.
+  std::map<std::string, std::string> metadata;
 };
 
 /// Rewrites `graph` in place to `onnx::` nodes. `module` is what its `self` refers to, or null, and

@@ -6,6 +6,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,6 +31,8 @@ struct VerifyOptions {
   std::optional<double> atol = std::nullopt;
   /// ONNX Runtime's shared library. Default: $JIT2ONNX_ONNXRUNTIME, and then the loader's path.
   std::filesystem::path runtime = {};
+  /// Further sizes to try, by the names of free axes, for a model that takes only certain ones.
+  std::vector<std::map<std::string, int64_t>> sizes = {};
 };
 
 struct Verification {

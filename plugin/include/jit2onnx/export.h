@@ -30,4 +30,12 @@ ExportResult exportToFile(const torch::jit::Module& module, const std::filesyste
                           const ExportOptions& options);
 ExportResult exportToMemory(const torch::jit::Module& module, const ExportOptions& options);
 
+/// The same for what `torch.export.save` or `torch.jit.save` wrote, with its weights mapped and not
+/// read. A program or a trace describes its own inputs, so it needs no specs.
+ExportResult exportArchiveToFile(const std::filesystem::path& archive,
+                                 const std::filesystem::path& path,
+                                 const ExportOptions& options = {});
+ExportResult exportArchiveToMemory(const std::filesystem::path& archive,
+                                   const ExportOptions& options = {});
+
 }  // namespace jit2onnx

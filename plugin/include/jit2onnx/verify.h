@@ -13,5 +13,10 @@ namespace jit2onnx {
 [[nodiscard]] Verification verify(const torch::jit::Module& module,
                                   const std::filesystem::path& path, const ExportOptions& exported,
                                   const VerifyOptions& options = {});
+/// The same for an archive. A program is tried only within its guards.
+[[nodiscard]] Verification verifyArchive(const std::filesystem::path& archive,
+                                         const std::filesystem::path& path,
+                                         const ExportOptions& exported = {},
+                                         const VerifyOptions& options = {});
 
 }  // namespace jit2onnx

@@ -1,7 +1,8 @@
-"""Exports TorchScript to ONNX. The conversion itself is in libjit2onnx."""
+"""Exports torch.export programs and TorchScript to ONNX. libjit2onnx does the converting."""
 
 from ._custom import Registration, load_library, register_decomposition
 from ._export import export
+from ._exported.result import ONNXProgram
 from ._library import ExportError, ExportWarning, InternalError, __version__, cmake_prefix_path
 from ._verify import Verification, VerificationError, verify
 
@@ -9,6 +10,7 @@ __all__ = [
     "ExportError",
     "ExportWarning",
     "InternalError",
+    "ONNXProgram",
     "Registration",
     "Verification",
     "VerificationError",

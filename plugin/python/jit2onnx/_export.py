@@ -7,14 +7,16 @@ import io
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
 import torch
 from torch.onnx import OperatorExportTypes, TrainingMode
 
 from ._axes import DynamicAxes, named_axes
+from ._exported.result import ONNXProgram
 from ._library import DEFAULT_OPSET, ExportError, ExportWarning, export_errors
-from ._program import Model, Settings, prepare
+from ._program import Model, Program, Settings, prepare
 from ._verify import verify_program
 
 _MODES = {TrainingMode.EVAL: False, TrainingMode.TRAINING: True, TrainingMode.PRESERVE: None}
@@ -68,6 +70,8 @@ def export(
     training: TrainingMode = TrainingMode.EVAL,
     operator_export_type: OperatorExportTypes = OperatorExportTypes.ONNX,
     autograd_inlining: bool = True,
+    dynamo: bool = False,
+    dynamic_shapes: object = None,
     # jit2onnx's own.
     method: str = "forward",
     target: Literal["onnxruntime", "onnx"] = "onnxruntime",
@@ -76,8 +80,6 @@ def export(
     pass_through: bool = False,
     verify: bool = False,
     # Taken at these values only.
-    dynamo: bool = False,
-    dynamic_shapes: object = None,
     custom_translation_table: object = None,
     export_modules_as_functions: object = False,
     optimize: bool = True,
@@ -85,36 +87,40 @@ def export(
     profile: bool = False,
     dump_exported_program: bool = False,
     artifacts_dir: str | os.PathLike[str] = ".",
-) -> None:
+) -> ONNXProgram | None:
     """Writes `model` as ONNX to the path or binary file `f`, or raises ExportError.
 
-    The arguments mean what they do in `torch.onnx.export(..., dynamo=False)`.
+    The arguments mean what they do in `torch.onnx.export`, but `dynamo` is off by default.
 
     `args` is a tuple of example arguments, or the one argument. With `kwargs`, they give the
     inputs' dtypes and sizes. A script module or function is never run on them; an eager module is
     traced with them first. `dynamic_axes` frees axes of named inputs and names axes of outputs, as
     `{"ids": {0: "batch"}}` or `{"ids": [0]}`. The model is left as it was.
 
+    An ExportedProgram describes its own inputs, and needs no `args`. With `dynamo=True` or
+    `dynamic_shapes`, an eager module is made into one instead of being traced. For these, `f` may
+    be None, and the result can be called, read and saved. Otherwise the result is None.
+
     With `verify`, the written model is then checked as by `jit2onnx.verify`.
     """
     falls_through = operator_export_type == OperatorExportTypes.ONNX_FALLTHROUGH
     wants_aten = operator_export_type == OperatorExportTypes.ONNX_ATEN
     for argument, is_set, advice in (
-        ("dynamo", dynamo, "jit2onnx exports through TorchScript; leave it out"),
-        ("dynamic_shapes", dynamic_shapes, "use dynamic_axes"),
         ("custom_translation_table", custom_translation_table, "use register_decomposition"),
         ("export_modules_as_functions", export_modules_as_functions, "modules are always inlined"),
         ("operator_export_type", wants_aten, "ATen nodes are never written"),
         ("training", training not in _MODES, "it must be a torch.onnx.TrainingMode"),
         ("optimize", not optimize, "use do_constant_folding=False"),
         ("report", report, "use verbose=True"),
-        ("profile", profile, "it belongs to dynamo=True"),
-        ("dump_exported_program", dump_exported_program, "it belongs to dynamo=True"),
-        ("artifacts_dir", os.fspath(artifacts_dir) != ".", "it belongs to dynamo=True"),
+        ("profile", profile, "leave it out"),
+        ("dump_exported_program", dump_exported_program, "use torch.export.save"),
+        ("artifacts_dir", os.fspath(artifacts_dir) != ".", "no artifacts are written"),
     ):
         if is_set:
             raise ExportError(f"this value of {argument} cannot be honoured: {advice}")
-    path = _path(f)
+    dynamo = dynamo or dynamic_shapes is not None
+    stays_in_memory = f is None and (dynamo or isinstance(model, torch.export.ExportedProgram))
+    path = b"" if stays_in_memory else _path(f)
     settings = Settings(
         method,
         _names("input_names", input_names),
@@ -124,30 +130,45 @@ def export(
         _MODES[training],
         autograd_inlining,
         state_as_inputs,
+        dynamo,
+        dynamic_shapes,
     )
     program = prepare(model, args, kwargs, settings)
-    with export_errors(), program.converting(settings.opset):
-        content, notes = torch.ops.jit2onnx.export(
-            program.module,
-            program.examples,
-            path,
-            defaults=program.defaults,
-            input_names=program.input_names,
-            output_names=program.output_names,
-            axis_owners=[owner for owner, _, _ in settings.axes],
-            axes=[axis for _, axis, _ in settings.axes],
-            axis_names=[name for _, _, name in settings.axes],
-            external_data=external_data,
-            method=program.method,
-            target=target,
-            nan_guards=nan_guards,
-            state_as_inputs=state_as_inputs,
-            weights=_weights(export_params, keep_initializers_as_inputs, do_constant_folding),
-            pass_through=pass_through or falls_through,
-            custom_opsets=dict(custom_opsets or {}),
-            verbose=bool(verbose),
-            opset=settings.opset,
-        )
+    axes = [*program.axes, *settings.axes]
+
+    def convert(program: Program) -> tuple[torch.Tensor, list[str]]:
+        with export_errors(), program.converting(settings.opset):
+            result: tuple[torch.Tensor, list[str]] = torch.ops.jit2onnx.export(
+                program.module,
+                program.examples,
+                path,
+                defaults=program.defaults,
+                input_names=program.input_names,
+                output_names=program.output_names,
+                axis_owners=[owner for owner, _, _ in axes],
+                axes=[axis for _, axis, _ in axes],
+                axis_names=[name for _, _, name in axes],
+                external_data=external_data and not stays_in_memory,
+                method=program.method,
+                target=target,
+                nan_guards=nan_guards,
+                state_as_inputs=state_as_inputs,
+                weights=_weights(export_params, keep_initializers_as_inputs, do_constant_folding),
+                pass_through=pass_through or falls_through,
+                custom_opsets=dict(custom_opsets or {}),
+                verbose=bool(verbose),
+                opset=settings.opset,
+            )
+        return result
+
+    while True:
+        try:
+            content, notes = convert(program)
+            break
+        except ExportError as refusal:
+            if (simpler := program.without_refused_operators(refusal)) is None:
+                raise
+            program = simpler
     written = ctypes.string_at(content.data_ptr(), content.numel())
     if f is not None and not isinstance(f, str | bytes | os.PathLike):
         f.write(written)
@@ -161,3 +182,6 @@ def export(
         checked = verify_program(program, source, target=target, nan_guards=nan_guards)
         if verbose:
             print(checked.report)
+    if program.exported is None:
+        return None
+    return ONNXProgram(program.exported, Path(os.fsdecode(path)).absolute() if path else written)

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
+from torch.export import ExportedProgram
 from torch.utils import _pytree as pytree
 
 from ._axes import NamedAxis
@@ -21,10 +22,13 @@ from ._eager.model import EagerModel
 from ._eager.modes import autocasting, exporting
 from ._eager.trace import Trace
 from ._eager.tracing import trace_for_export
+from ._exported.capture import capture
+from ._exported.decompositions import decomposed
+from ._exported.serialized import input_names_of, run_time_arguments, serialized
 from ._library import DEFAULT_OPSET, ExportError
 from ._symbolics import python_symbolics
 
-Model = torch.nn.Module | torch.jit.ScriptFunction  # type: ignore[type-arg]
+Model = torch.nn.Module | ExportedProgram | torch.jit.ScriptFunction  # type: ignore[type-arg]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,11 +44,15 @@ class Settings:
     training: bool | None = False
     inline_autograd: bool = True
     state_as_inputs: bool = False
+    #: Whether an eager model goes through torch.export, and is not traced.
+    dynamo: bool = False
+    dynamic_shapes: object = None
 
 
 @dataclasses.dataclass
 class Program:
     #: The object inside a script module. An operator that is given the module keeps it for good.
+    #: For a torch.export program, its serialized form.
     module: Any
     method: str
     #: One for each of the method's first arguments, with None for one that was left out.
@@ -56,11 +64,23 @@ class Program:
     warnings: list[str] = dataclasses.field(default_factory=list)
     #: If an eager model was traced.
     trace: Trace | None = None
+    exported: ExportedProgram | None = None
+    #: Names for axes that come from `dynamic_shapes`.
+    axes: list[NamedAxis] = dataclasses.field(default_factory=list)
+
+    def without_refused_operators(self, refusal: ExportError) -> Program | None:
+        """None unless Python can decompose a custom operator that was refused."""
+        found = self.exported and decomposed(self.exported, str(refusal))
+        if self.exported is None or not found:
+            return None
+        simpler, added = found
+        simpler._guards_code = [*self.exported._guards_code, *added]
+        return dataclasses.replace(self, module=serialized(simpler), exported=simpler)
 
     @contextlib.contextmanager
     def converting(self, opset: int) -> Iterator[None]:
         """For as long as libjit2onnx works on it."""
-        method = self.module._get_method(self.method)
+        method = None if self.exported else self.module._get_method(self.method)
         # A trace has the casts of the caller's autocast in it already.
         casts = contextlib.nullcontext() if self.trace is None else autocasting({})
         with python_symbolics(method, opset), casts:
@@ -162,21 +182,72 @@ def _script_for_jagged(model: torch.nn.Module, opset: int) -> torch.nn.Module:
         ) from error
 
 
-def _is_script(model: Model, method: str) -> bool:
+def _is_script(model: object, method: str) -> bool:
     if not isinstance(model, torch.jit.ScriptModule):
         return isinstance(model, torch.jit.ScriptFunction)
     # Python code that was put in a method's place is traced.
     return isinstance(vars(model).get(method), torch._C.ScriptMethod | None)
 
 
+def _exported(
+    model: ExportedProgram, args: object, kwargs: Mapping[str, Any] | None, settings: Settings
+) -> Program:
+    if settings.training:
+        raise ExportError(
+            "this value of training cannot be honoured: a program stays in the mode that it was "
+            "exported in"
+        )
+    positional = args if type(args) is tuple else (args,)
+    call = (positional, dict(kwargs or {})) if positional or kwargs else model.example_inputs
+    examples = () if call is None or args is None else run_time_arguments(model, *call)
+    names = list(settings.input_names), list(settings.output_names)
+    return Program(serialized(model), settings.method, examples, {}, *names, exported=model)
+
+
+def _captured(
+    model: Model, args: object, kwargs: Mapping[str, Any] | None, settings: Settings
+) -> Program:
+    if not isinstance(model, torch.nn.Module) or isinstance(model, torch.jit.ScriptModule):
+        raise ExportError(
+            "dynamo=True and dynamic_shapes are for eager modules; for TorchScript, leave them out "
+            "and use dynamic_axes"
+        )
+    if settings.method != "forward":
+        raise ExportError(
+            "this value of method cannot be honoured: torch.export takes only forward"
+        )
+    exported, axis_names = capture(
+        model,
+        args,
+        kwargs,
+        dynamic_shapes=settings.dynamic_shapes,
+        axes=settings.axes,
+        input_names=settings.input_names,
+        opset=settings.opset,
+        training=settings.training,
+    )
+    program = _exported(exported, (), None, dataclasses.replace(settings, training=None))
+    own_names = input_names_of(exported)
+    names = [*settings.input_names, *own_names[len(settings.input_names) :]]
+    tensors = [n for n, x in zip(names, program.examples, strict=False) if torch.is_tensor(x)]
+    for owner, own in zip(tensors, axis_names, strict=False):
+        program.axes += [NamedAxis(owner, axis, name) for axis, name in own.items()]
+    return program
+
+
 def prepare(
     model: Model, args: object, kwargs: Mapping[str, Any] | None, settings: Settings
 ) -> Program:
     """Traces an eager module. A script module or function is not run."""
-    if not isinstance(model, torch.nn.Module | torch.jit.ScriptFunction):
+    if not isinstance(model, Model):
         raise TypeError(
-            f"the model must be a torch.nn.Module or a script function, not {type(model).__name__}"
+            "the model must be a torch.nn.Module, an ExportedProgram or a script function, not "
+            f"{type(model).__name__}"
         )
+    if isinstance(model, ExportedProgram):
+        return _exported(model, args, kwargs, settings)
+    if settings.dynamo:
+        return _captured(model, args, kwargs, settings)
     if isinstance(model, torch.nn.Module) and not _is_script(model, settings.method):
         leaves = pytree.tree_leaves((args, kwargs))
         if not any(isinstance(leaf, torch.Tensor) and leaf.is_nested for leaf in leaves):

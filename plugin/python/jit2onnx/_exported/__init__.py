@@ -1,0 +1,1 @@
+"""torch.export programs: making one of an eager model, and handing one to libjit2onnx."""
