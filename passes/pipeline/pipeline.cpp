@@ -11,6 +11,7 @@
 #include "passes/bridge/hooks.h"
 #include "passes/legalize/activation_fences.h"
 #include "passes/legalize/blocks.h"
+#include "passes/legalize/max_pools.h"
 #include "passes/legalize/norm_fences.h"
 #include "passes/legalize/quantization_fences.h"
 #include "passes/lower/lower.h"
@@ -38,6 +39,7 @@ std::vector<Pass> passes() {
       {"folding batch norms", foldBatchNorms},
       {"unfolding repeated weights", unfoldRepeatedWeights},
       // Legalize: what ONNX and the target need. No optimization may follow, and undo it.
+      {"guarding max pools", keepMinusInfinityInMaxPools},
       {"fencing integer fusions", fenceUnsafeIntegerFusions},
       {"fencing norm fusions", fenceLooseNormFusions},
       {"fencing GELU fusions", fenceGelusThatShareAHalf},

@@ -1,7 +1,6 @@
 // Pools are one ONNX node where that means the same. Otherwise they gather the windows of one axis
 // at a time, which serves every dtype, opset and run-time size.
 
-#include "symbolic/algorithms/minus_infinity.h"
 #include "symbolic/algorithms/windows.h"
 #include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
@@ -171,23 +170,9 @@ Maxima gatheredMaxima(Tensor x, const AllSpans& all) {
   return {x, indices};
 }
 
-/// The factor by which to shrink `x` before a pool, and to grow the maxima again. No half of a
-/// finite number is the lowest, so only a faulty pool's stand-in for minus infinity overflows, and
-/// to that.
-int headroomFor(Tensor x) {
-  const bool isAffected = x.dtype() == DType::Float32 || x.dtype() == DType::Float64;
-  return isAffected && hasFault(Fault::MaxPoolLosesMinusInfinity) && mayHoldMinusInfinity(x) ? 2
-                                                                                             : 1;
-}
-
-Tensor shrunk(Tensor x, int headroom) { return headroom == 1 ? x : x * (1.0 / headroom); }
-
 /// ONNX leaves open whether a pool skips NaN.
 Tensor guardedMaximum(Tensor x, const std::function<Tensor(Tensor)>& pool) {
-  if (!nanGuards() || !isFloating(x.dtype())) {
-    const int headroom = headroomFor(x);
-    return pool(shrunk(x, headroom)) * headroom;
-  }
+  if (!nanGuards() || !isFloating(x.dtype())) return pool(x);
   const Tensor kind = pool(where(isNaN(x), 2, cast(x > -kInfinity, x.dtype())));
   return where(kind > 1, kNaN, where(kind > 0, pool(x), -kInfinity));
 }
@@ -200,10 +185,9 @@ Tensor maximumValues(Tensor x, const Windows& windows) {
 Maxima maximaWithIndices(Tensor x, const Windows& windows) {
   if (nanGuards() || !fitsNode("MaxPool", x, windows))
     return gatheredMaxima(x, spansOf(x, windows));
-  const int headroom = headroomFor(x);
-  const Tensors results = poolNode("MaxPool", shrunk(x, headroom), windows, {}, 2);
+  const Tensors results = poolNode("MaxPool", x, windows, {}, 2);
   // ONNX counts positions through the whole tensor, and PyTorch within each plane.
-  return {results[0] * headroom, remainder(results[1], product(std::span(x.shape()).subspan(2)))};
+  return {results[0], remainder(results[1], product(std::span(x.shape()).subspan(2)))};
 }
 
 /// Pools that need no indices leave them unused, and the nodes for them are dropped.

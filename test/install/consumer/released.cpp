@@ -18,8 +18,8 @@ Tensor tanhInManyWords(Call& call) {
   needOpset(11, "this tanh");
   if (!supports("Exp", x.dtype()) || nanGuards()) throw Refusal("it is not meant for that", 0);
   require(!isRandomOperator("Exp") && provablyNonNegative(x.size(0)), "a size is negative");
-  const Tensor halves = concat(split(x, 1, {2, 2}), -1);
-  const Tensor grown = exp(reshape(flatten(halves), x.shape()) * 2);
+  const Tensor rejoined = concat(split(x, 1, {1, 2}), -1);
+  const Tensor grown = exp(reshape(flatten(rejoined), x.shape()) * 2);
   const Tensor none = sum(grown * 0, reducedAxes(call, x), true);
   const Signature signature = {"aten::div", "Tensor", {"self", "other"}};
   Call division(signature, {grown - 1, grown + constant(1, x.dtype())});

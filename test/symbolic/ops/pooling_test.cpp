@@ -109,6 +109,8 @@ TEST(Pooling, AnActivationRulesOutMinusInfinity) {
   }
   EXPECT_EQ(operators("torch.max_pool2d(torch.silu(x), [2])", {"x:float32[n,2,8,8]"}),
             (Strings{"Sigmoid", "Mul", "MaxPool"}));
+  EXPECT_EQ(operators("torch.max_pool2d(x, [2]).relu()", {"x:float32[n,2,8,8]"}),
+            (Strings{"MaxPool", "Relu"}));
 }
 
 }  // namespace
