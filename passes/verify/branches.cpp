@@ -108,11 +108,13 @@ bool isPartOfCondition(const jit::Node& node) {
          !node.outputs()[0]->hasDebugName();
 }
 
+/// The compiler adds branches of its own, with no source, to what follows an early exit.
 bool isPyTorchs(const jit::Node& node) {
   const jit::SourceRange range =
       node.sourceRange().findSourceRangeThatGenerated().value_or(node.sourceRange());
   const std::string file = range.source() ? range.source()->filename().value_or("") : "";
-  return file.find("/torch/nn/") != std::string::npos || file.ends_with("/torch/functional.py");
+  return !range.source() || range.size() == 0 || file.find("/torch/nn/") != std::string::npos ||
+         file.ends_with("/torch/functional.py");
 }
 
 const char* whatNeverHappened(const jit::Block& block) {

@@ -18,6 +18,8 @@ constexpr int64_t kLongEnough = 600;
 constexpr double kBudget = 5e7;
 constexpr double kMostCost = 4e8;
 constexpr double kCostOfNode = 1e3;
+/// ONNX Runtime copies a sequence for each item that a loop adds to it.
+constexpr double kCostBesideSequence = 2e4;
 constexpr double kCostOfCall = 2e5;
 /// So few values may all have the sign that hides a fault.
 constexpr int64_t kFewValues = 16;
@@ -46,6 +48,7 @@ Extremes::Extremes(const Subject& subject, const ModelFacts& facts, Oracle& orac
     : subject_(subject),
       facts_(facts),
       oracle_(oracle),
+      scratch_(workingCopy(oracle.module())),
       usual_(oracle.draw(start)),
       ofUsual_(survey(usual_, std::numeric_limits<double>::infinity())) {}
 
@@ -62,9 +65,15 @@ std::optional<Extremes::Survey> Extremes::survey(const Sample& sample, double li
     charge(static_cast<double>(x.numel()));
     if (x.is_floating_point() && !x.isfinite().all().item<bool>()) survey.overflows.insert(&node);
   };
-  const Replay::Hooks hooks = {[&](const jit::Node&, jit::Stack&) { charge(kCostOfNode); }, look};
-  charge(kCostOfCall * static_cast<double>(subject_.parameters.denseCalls(sample).size()));
-  if (!replayed(subject_, {sample, {}, oracle_.module()}, hooks)) return std::nullopt;
+  const double ofNode = facts_.nodes.contains("SequenceInsert") ? kCostBesideSequence : kCostOfNode;
+  const Replay::Hooks hooks = {[&](const jit::Node&, jit::Stack&) { charge(ofNode); }, look};
+  for (const Leaves& call : subject_.parameters.denseCalls(sample)) {
+    charge(kCostOfCall);
+    const bool keepsState = subject_.exported.stateAsInputs;
+    const Replay replay(subject_.program, keepsState ? workingCopy(scratch_) : scratch_,
+                        subject_.parameters.arguments(call), Replay::Record::Nothing, hooks);
+    if (replay.raisedAt() != nullptr) return std::nullopt;
+  }
   return survey;
 } catch (const TooCostly&) {
   return std::nullopt;

@@ -31,6 +31,8 @@ class Extremes {
   const Subject& subject_;
   const ModelFacts& facts_;
   Oracle& oracle_;
+  /// Copying the weights for each survey would take longer than most calls do.
+  torch::jit::Module scratch_;
   Sample usual_;
   std::optional<Survey> ofUsual_;
 };

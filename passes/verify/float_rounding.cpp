@@ -1,6 +1,7 @@
 #include "passes/verify/float_rounding.h"
 
 #include <ATen/CPUGeneratorImpl.h>
+#include <ATen/MemoryOverlap.h>
 #include <ATen/ops/rand.h>
 #include <torch/csrc/jit/ir/ir.h>
 
@@ -96,7 +97,8 @@ class Disturber {
   }
 
   void after(const at::Tensor& x) {
-    if (rounding_ == Rounding::None || !isDenseFloat(x) || !x.is_non_overlapping_and_dense())
+    if (rounding_ == Rounding::None || !isDenseFloat(x) ||
+        at::has_internal_overlap(x) == at::MemOverlap::Yes)
       return;
     at::Tensor scale = rounding_ == Rounding::AgainstOne ? x.abs().add(1) : x;
     // A result with few digits, such as half an index, was not rounded by any runtime.

@@ -47,10 +47,13 @@ Verdict Judge::judge(const std::vector<Leaves>& got, const Expectation& expectat
     });
   };
   const bool isTie = allDifferences(&Comparison::isExact);
-  const bool mayAgree = isExtreme || allDifferences(&Comparison::isFaint);
+  const bool isFaint = allDifferences(&Comparison::isFaint);
+  const bool mayAgree = isExtreme || isFaint;
   // A tolerance of the user's says how much rounding they accept.
-  const bool mayRound = mayAgree || isTie || (!options.atol && !options.rtol);
-  if (isQuantized || !mayRound || !isDueToRounding(subject_, model_, got, ofModule, comparisons))
+  const bool mayRound = !isQuantized && (mayAgree || isTie || (!options.atol && !options.rtol));
+  // Large inputs saturate gates, and what is left of an output then is not its scale.
+  const bool isSaturated = isFaint && expectation.sample.scale > 1;
+  if (!isSaturated && !(mayRound && isDueToRounding(subject_, model_, got, ofModule, comparisons)))
     return verdict;
   if (mayAgree) {
     for (Comparison& comparison : comparisons) comparison.difference.clear();

@@ -9,7 +9,7 @@
 namespace jit2onnx::checking {
 namespace {
 
-enum class Family : uint8_t { Other, Ranks, Writes, Searches, SwallowsNan };
+enum class Family : uint8_t { Other, Ranks, Writes, Searches, Bags, Boxes, SwallowsNan };
 
 std::string nameOf(const torch::jit::Node& node) {
   std::string name = node.kind().toUnqualString();
@@ -18,14 +18,18 @@ std::string nameOf(const torch::jit::Node& node) {
 }
 
 Family familyOf(const torch::jit::Node& node) {
-  static const std::array<std::pair<Family, std::regex>, 4> kFamilies = {{
+  static const std::array<std::pair<Family, std::regex>, 6> kFamilies = {{
       {Family::Ranks, std::regex("topk|sort|argsort|kthvalue|median|nanmedian|mode")},
       {Family::Writes, std::regex("scatter|index_put|_index_put_impl|index_copy|put")},
       {Family::Searches, std::regex("searchsorted|bucketize")},
+      {Family::Bags, std::regex("_?embedding_bag")},
+      {Family::Boxes, std::regex("nms")},
       {Family::SwallowsNan,
        std::regex(".*max_pool.*|.*[rcs_]elu6?|elu|hard(tanh|sigmoid)|clamp.*|clip|softshrink")},
   }};
-  if (!node.kind().is_aten() || node.maybeSchema() == nullptr) return Family::Other;
+  const bool isKnown =
+      node.kind().is_aten() || node.kind().toQualString() == std::string_view("torchvision::nms");
+  if (!isKnown || node.maybeSchema() == nullptr) return Family::Other;
   const std::string name = nameOf(node);
   for (const auto& [family, names] : kFamilies) {
     if (std::regex_match(name, names)) return family;
@@ -111,6 +115,17 @@ bool hasUnsortedBoundaries(const Arguments& arguments) {
   return boundaries.slice(-1, 1).lt(boundaries.slice(-1, 0, -1)).any().item<bool>();
 }
 
+bool hasUnsortedOffsets(const Arguments& arguments) {
+  const at::Tensor offsets = arguments.tensor("offsets");
+  return offsets.numel() > 0 &&
+         (offsets[0].is_nonzero() || offsets.diff().lt(0).any().item<bool>());
+}
+
+bool hasInvertedBoxes(const Arguments& arguments) {
+  const at::Tensor boxes = arguments.tensor("dets");
+  return boxes.slice(1, 2).lt(boxes.slice(1, 0, 2)).any().item<bool>();
+}
+
 }  // namespace
 
 bool mayBeOpen(const torch::jit::Node& node) { return familyOf(node) != Family::Other; }
@@ -118,12 +133,12 @@ bool mayBeOpen(const torch::jit::Node& node) { return familyOf(node) != Family::
 std::optional<std::string> whyOpen(const torch::jit::Node& node,
                                    const std::vector<c10::IValue>& values, const at::Tensor& got,
                                    const at::Tensor& wanted, bool nanGuards) {
-  if (values.empty() || !values[0].isTensor() || got.sizes() != wanted.sizes() ||
-      got.scalar_type() != wanted.scalar_type()) {
+  if (values.empty() || !values[0].isTensor() || got.scalar_type() != wanted.scalar_type())
     return std::nullopt;
-  }
+  const Family family = familyOf(node);
+  if (family != Family::Boxes && got.sizes() != wanted.sizes()) return std::nullopt;
   const Arguments arguments = {node, values};
-  switch (familyOf(node)) {
+  switch (family) {
     case Family::Ranks:
       if (isInAnotherOrder(arguments, got, wanted))
         return "outside the promise: with sorted=False, PyTorch leaves the order open";
@@ -139,6 +154,13 @@ std::optional<std::string> whyOpen(const torch::jit::Node& node,
     case Family::Searches:
       if (hasUnsortedBoundaries(arguments))
         return "outside the promise: the boundaries are not sorted";
+      break;
+    case Family::Bags:
+      if (hasUnsortedOffsets(arguments))
+        return "outside the promise: the offsets do not rise from 0";
+      break;
+    case Family::Boxes:
+      if (hasInvertedBoxes(arguments)) return "outside the promise: a box ends before it starts";
       break;
     case Family::SwallowsNan:
       if (!nanGuards && differOnlyAt(wanted.isnan(), got, wanted))

@@ -165,6 +165,14 @@ def test_tie_is_not_called_a_mismatch():
     assert "mismatch" not in result.report
 
 
+def test_inputs_that_an_operator_does_not_define_are_not_called_a_mismatch():
+    table, file = torch.randn(7, 3), io.BytesIO()
+    model = Function(lambda starts: nn.functional.embedding_bag(torch.arange(7), table, starts))
+    jit2onnx.export(model, torch.tensor([0, 2, 5]), file)
+    with pytest.raises(jit2onnx.VerificationError, match="outside the promise: the offsets"):
+        jit2onnx.verify(model, torch.tensor([0, 2, 5]), file, inputs=[(torch.tensor([0, 5, 2]),)])
+
+
 class Remembers(nn.Module):
     def __init__(self):
         super().__init__()
