@@ -1,5 +1,6 @@
 """What a trace bakes in is told without verify=True, and what it does not is not."""
 
+import copy
 import io
 
 import jit2onnx
@@ -46,6 +47,30 @@ def by_vmap(x):
     return torch.vmap(torch.vmap(torch.ge, (None, 0)), (0, None))(places, places)  # here
 
 
+def as_a_kernel_size(x):
+    return nn.functional.max_pool1d(x.view(-1, x.size(0)), x.size(0))  # here
+
+
+def as_an_option(x):
+    return nn.functional.layer_norm(x, [3], eps=1 / x.size(0))  # here
+
+
+def in_an_old_constructor(x):
+    return torch.FloatTensor(x.size(0), 2).zero_() + x.sum()  # here
+
+
+def by_chunks(x):
+    return x.chunk(x.size(0))[-1]  # here
+
+
+def by_stride(x):
+    return x * x.t().contiguous().stride(0)  # here
+
+
+def by_bytes(x):
+    return x / x.nbytes  # here
+
+
 def by_parity(x):
     return x + 1 if x.size(0) % 2 else x  # here
 
@@ -71,6 +96,7 @@ def from_a_far_limit(x):
     "function",
     [
         *(by_len, by_range, by_iterating, by_splitting, in_a_literal, as_a_float, as_a_bound),
+        *(as_a_kernel_size, as_an_option, in_an_old_constructor, by_chunks, by_stride, by_bytes),
         *(by_vmap, by_parity, for_one_row, from_a_limit, from_a_limit_on_len, from_a_far_limit),
     ],
 )
@@ -104,11 +130,15 @@ def by_equal(x):
     return x if torch.equal(x, x.abs()) else -x  # here
 
 
+def as_a_shift(x):
+    return x.roll(x.argmax(), 1)  # here
+
+
 def by_count(x):
     return x * len(x[x > 0])  # here
 
 
-@pytest.mark.parametrize("function", [by_item, by_numpy, by_branch, by_equal, by_count])
+@pytest.mark.parametrize("function", [by_item, by_numpy, by_branch, by_equal, as_a_shift, by_count])
 def test_baked_value_is_told_with_its_line(convert, function):
     with pytest.warns(jit2onnx.ExportWarning, match=line_of(function, "# here")):
         convert(Function(function), X)
@@ -136,6 +166,20 @@ def compares_equal_sizes(self, x):
     return x + 1 if self.layer(x).size(0) != x.size(0) else x
 
 
+def pools_a_fixed_axis(self, x):
+    return nn.functional.avg_pool1d(x, x.size(1)) + torch.arange(x.size(0))[x.size(0) - 1]
+
+
+def copies(self, x):
+    return copy.deepcopy(x) + x.new(x.size(0), 3).fill_(2) + x.new(x.size()).zero_()
+
+
+def packs(self, x):
+    rnn, lengths = nn.utils.rnn, (x[:, 0] > 0).long() + 1
+    packed = rnn.pack_padded_sequence(x[:, :, None], lengths, True, enforce_sorted=False)
+    return rnn.pad_packed_sequence(self.lstm(packed)[0])[0]
+
+
 def is_settled_by_a_flag(self, x):
     if x.size(0) > 1 and self.training:
         x = x + 1
@@ -144,10 +188,14 @@ def is_settled_by_a_flag(self, x):
 
 @pytest.mark.filterwarnings("error::torch.jit.TracerWarning")
 @pytest.mark.parametrize(
-    "forward", [checks, reads_fixed_sizes, slices, compares_equal_sizes, is_settled_by_a_flag]
+    "forward",
+    [
+        *(checks, reads_fixed_sizes, slices, compares_equal_sizes, is_settled_by_a_flag),
+        *(pools_a_fixed_axis, copies, packs),
+    ],
 )
 def test_model_with_no_sign_of_it_runs_once(convert, forward):
-    calls, model = [], Holding(forward, layer=nn.Linear(3, 5))
+    calls, model = [], Holding(forward, layer=nn.Linear(3, 5), lstm=nn.LSTM(1, 2))
     model.register_forward_pre_hook(lambda *_: calls.append(None))
     exported = convert(model, X, **BATCH)
     assert len(calls) == 1

@@ -11,7 +11,7 @@ import torch
 
 from . import source
 from .dependence import On
-from .graphs import Graph, Value, insert, is_tensor
+from .graphs import Graph, Node, Value, insert, is_tensor
 from .recorder import Conversion, Recorder
 
 _COMPARISONS = {f"aten::{name}" for name in ("eq", "ne", "lt", "le", "gt", "ge")}
@@ -94,6 +94,12 @@ def _difference_of_sides(graph: Graph, value: Value) -> Value:
         return graph.insert("aten::sub", sides)
 
 
+def _count_may_vary(split: Node) -> bool:
+    if split.kind() in ("aten::chunk", "aten::tensor_split"):
+        return bool(split.inputsAt(1).node().kind() == "aten::Int")
+    return split.kind() in _SPLITS
+
+
 def _only_checks(place: source.Place, verdicts: dict[source.Place, bool]) -> bool:
     if place not in verdicts:
         verdicts[place] = any(map(source.only_checks, set(place)))
@@ -119,7 +125,7 @@ def escapes_of(graph: Graph, recorder: Recorder) -> Iterator[tuple[Escape, Value
     # A trace fixes the number of pieces.
     for unpacking in graph.findAllNodes("prim::ListUnpack"):
         pieces = unpacking.input()
-        if pieces.node().kind() not in _SPLITS:
+        if not _count_may_vary(pieces.node()):
             continue
         place = source.place_of_node(pieces.node())
         if not source.unpacks(place.user) and not _only_checks(place, verdicts):

@@ -10,12 +10,13 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
+from types import FrameType
 from typing import Any
 
 import torch
 from torch.jit._trace import TracerWarning
 
-from .graphs import Value, insert, value_of
+from .graphs import Graph, Value, insert, value_of
 from .patching import patched, tracing_paused
 from .source import Place, place_of_frame
 
@@ -45,6 +46,8 @@ class Conversion:
     place: Place
     #: Those of the function that asked.
     variables: dict[str, Any]
+    #: The number of the value that was read.
+    source: int | None = None
 
 
 class Recorder:
@@ -94,12 +97,39 @@ def _recorder() -> Recorder | None:
     return getattr(_thread, "recorder", None) if _C._is_tracing() else None
 
 
-def _as_it_is_now(value: Value, recorder: Recorder) -> Value:
+def as_it_is_now(graph: Graph, value: Value, recorder: Recorder) -> Value:
     """The tensor may yet be written to."""
     if recorder.is_number(value):
         return value
-    graph = _C._get_tracing_state().graph()
     return insert(graph, "aten::clone", [value, graph.insertConstant(None)], value.type())
+
+
+def _note(
+    recorder: Recorder, how: str, tensors: list[torch.Tensor], result: Any, frame: FrameType
+) -> None:
+    graph = _C._get_tracing_state().graph()
+    read = [value for value in map(value_of, tensors) if value is not None]
+    values = [as_it_is_now(graph, value, recorder) for value in read]
+    variables = {
+        name: _TENSOR if isinstance(value, torch.Tensor) else value
+        for name, value in frame.f_locals.items()
+    }
+    source = read[0].unique() if read else None
+    recorder.conversions.append(
+        Conversion(how, values, result, place_of_frame(frame), variables, source)
+    )
+
+
+def _measuring(measure: Callable[..., Any]) -> Callable[..., Any]:
+    """Strides and byte counts follow from sizes, and are plain numbers in a trace."""
+
+    def method(tensor: Any, *args: Any, **kwargs: Any) -> Any:
+        result = measure(tensor, *args, **kwargs)
+        if (recorder := _recorder()) and value_of(tensor) is not None:
+            _note(recorder, "item", [tensor.numel()], None, sys._getframe(1))
+        return result
+
+    return method
 
 
 def _converting(owner: object, how: str) -> Callable[..., Any]:
@@ -109,15 +139,8 @@ def _converting(owner: object, how: str) -> Callable[..., Any]:
     def method(*args: Any, **kwargs: Any) -> Any:
         result = convert(*args, **kwargs)
         if (recorder := _recorder()) and not isinstance(result, torch.Tensor):
-            frame = sys._getframe(1)
             tensors = [x for x in (*args, *kwargs.values()) if isinstance(x, torch.Tensor)]
-            values = [_as_it_is_now(x, recorder) for x in map(value_of, tensors) if x is not None]
-            variables = {
-                name: _TENSOR if isinstance(value, torch.Tensor) else value
-                for name, value in frame.f_locals.items()
-            }
-            conversion = Conversion(how, values, result, place_of_frame(frame), variables)
-            recorder.conversions.append(conversion)
+            _note(recorder, how, tensors, result, sys._getframe(1))
         return result
 
     return method
@@ -154,6 +177,27 @@ def _write_data(tensor: torch.Tensor, content: torch.Tensor) -> None:
         recorder.reassigned.append(tensor)
 
 
+def _new(tensor: Any, *args: Any, **kwargs: Any) -> Any:
+    """The tracer has no record of this constructor, and takes its result for a constant."""
+    if (recorder := _recorder()) and not kwargs:
+        sizes = args[0] if len(args) == 1 and isinstance(args[0], torch.Size) else args
+        values = [value_of(size) if torch.is_tensor(size) else None for size in sizes]
+        is_traced = [value is not None and recorder.is_number(value) for value in values]
+        if any(is_traced) and all(
+            x or type(n) is int for x, n in zip(is_traced, sizes, strict=True)
+        ):
+            return tensor.new_empty(tuple(sizes))
+    return _C.TensorBase.new(tensor, *args, **kwargs)
+
+
+def _copy_deeply(tensor: torch.Tensor, memo: dict[int, Any]) -> Any:
+    """PyTorch copies the storage, which the tracer does not follow."""
+    if _recorder() and value_of(tensor) is not None:
+        return tensor.detach().clone()
+    return _deep_copy(tensor, memo)
+
+
+_deep_copy: Any = torch.Tensor.__deepcopy__
 _enter_autocast = torch.autocast.__enter__
 _run_backward = vars(torch.autograd)["_engine_run_backward"]
 _vmap: Any = sys.modules["torch._functorch.vmap"]
@@ -180,6 +224,10 @@ def _mapping(*args: Any, **kwargs: Any) -> Any:
 
 _METHODS = {
     "data": property(_read_data, _write_data),
+    "stride": _measuring(_C.TensorBase.stride),
+    "nbytes": property(_measuring(_C.TensorBase.nbytes.__get__)),
+    "new": _new,
+    "__deepcopy__": _copy_deeply,
     **{how: _converting(torch.Tensor, how) for how in _CONVERSIONS},
     **{f"__i{name}__": _augmenting(name) for name in _AUGMENTED},
 }

@@ -22,6 +22,8 @@ _PYTORCH = os.path.dirname(torch.__file__) + os.sep
 _REPORTS = re.compile(
     r"(.*\.)?(print|warn\w*|debug|info|error|_assert|_check(_is_size|_value|_index|_with)?)"
 )
+# The methods in which PyTorch's recurrent layers work out what to check their state against.
+_EXPECTS = re.compile(r"get_expected_\w+_size")
 
 
 class Line(NamedTuple):
@@ -126,7 +128,10 @@ def _computes_nothing(statement: ast.stmt) -> bool:
 
 def only_checks(line: Line) -> bool:
     """Whether the line asserts, logs, or chooses between going on and raising."""
-    for statement in _statements(line)[-2:]:
+    statements = _statements(line)
+    if line.is_pytorch and any(_EXPECTS.fullmatch(getattr(x, "name", "")) for x in statements):
+        return True
+    for statement in statements[-2:]:
         if _computes_nothing(statement):
             return True
         if isinstance(statement, ast.If) and line.number < statement.body[0].lineno:

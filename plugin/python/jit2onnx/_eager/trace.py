@@ -23,6 +23,7 @@ from .inventory import Inventory, Path, is_dense, restoring, storage_of, written
 from .model import EagerModel
 from .modes import autocasting
 from .patching import tracing_paused
+from .reads import collect_reads, marking_reads
 from .recorder import Recorder
 from .repairs import first_without_operator, mend_truth_values
 from .skeleton import Skeleton, scope_of
@@ -121,10 +122,11 @@ class Trace:
         numbers += [_C._get_value_trace(inputs[index]) for index in self.model.call.numbers]
         self.recorder.numbers |= {value.unique() for value in numbers}
 
-        with self.functions.watching(), self.recorder.recording():
+        with self.functions.watching(), self.recorder.recording(), marking_reads():
             results = self.model.call(*inputs, plain_numbers=False)
         assignments = self._assignments()
         with tracing_paused(), autocasting({}):
+            collect_reads(graph, self.recorder)
             held = [c.values for c in self.recorder.conversions] + list(assignments.values())
             self.functions.replace(graph, held)
             mend_truth_values(graph)
