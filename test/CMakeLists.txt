@@ -15,6 +15,8 @@ file(GLOB_RECURSE tests CONFIGURE_DEPENDS symbolic/*.cpp passes/*.cpp plugin/*.c
 add_executable(jit2onnx_test ${tests})
 target_link_libraries(jit2onnx_test PRIVATE jit2onnx_test_support GTest::gmock_main)
 target_precompile_headers(jit2onnx_test PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
+set_source_files_properties(passes/exported/program_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS JIT2ONNX_TEST_ARCHIVES="${CMAKE_CURRENT_SOURCE_DIR}/python/archives")
 
 # Strict C, so that nothing of C++ slips into the C API's header.
 add_library(jit2onnx_c_checks OBJECT plugin/c_api_checks.c)

@@ -92,8 +92,8 @@ JitValues Emitter::callOperator(const c10::FunctionSchema& schema, JitValues arg
   for (const size_t i : numbers) {
     JitValue other =
         hasTensor ? *std::ranges::find_if(arguments, isTensor) : asScalars[numbers.back()];
-    arguments[i] = call("aten::scalar_tensor",
-                        {asScalars[i], call("aten::result_type", {other, asScalars[i]})});
+    JitValue dtype = call("aten::result_type", {other, asScalars[i]});
+    arguments[i] = graph_.insert(c10::aten::scalar_tensor, {asScalars[i]}, {{"dtype", dtype}});
   }
   // With the declared types, it can no longer be taken for another overload.
   for (size_t i = 0; i < arguments.size(); ++i) {

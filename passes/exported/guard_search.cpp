@@ -172,7 +172,8 @@ std::vector<Point> GuardSearch::witnessesAgainst(const Expression& condition,
     if (std::ranges::any_of(settled, rulesOut)) continue;
     ++count;
     Point witness = repaired(point, size, others, &condition);
-    if (brokenAmong(settled, witness) == 0) witnesses.push_back(std::move(witness));
+    if (brokenAmong(settled, witness) == 0 && !isAboutStrides(condition, witness))
+      witnesses.push_back(std::move(witness));
   }
   return witnesses;
 }

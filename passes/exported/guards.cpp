@@ -106,6 +106,14 @@ Guards::Guards(const Description& program, const Inputs& inputs) {
     if (size) innerSizes.push_back(*size);
     if (size && counts.contains(text)) windowCounts.push_back(*size);
   }
+  // A guard may speak of such a size in terms of an input that is derived from it.
+  for (size_t i = 0; i < inputs.freeSizes().size(); ++i) {
+    const Inputs::FreeSize& size = inputs.freeSizes()[i];
+    if (!size.derived || !size.symbolic.calls("add")) continue;
+    const Expression& offset = size.symbolic.operands[1];
+    if (offset.kind == Expression::Kind::Integer)
+      innerSizes.push_back(Expression::call("sub", {Expression::variable(i), offset}));
+  }
 }
 
 }  // namespace jit2onnx::exported

@@ -41,6 +41,8 @@ RUNS = {
     "corners": Run("corners", 7),
     "programs": Run("programs", 150, lists.PROGRAMS, settings={"PROGRAMS_COUNT": "150"}),
     "chains": Run("programs", 100, settings={"PROGRAMS_SEED": "1000000", "PROGRAMS_COUNT": "100"}),
+    "exported": Run("exported --exporter cli", 18),
+    "pt2_models": Run("models --pt2 --only llama log_mel_script", 2),
     "models": Run(f"models --only resnet18_script {MODELS}", 6),
     "reference_models": Run(
         f"models --exporter cli {REFERENCE} --only {MODELS}", 5, lists.REFERENCE_MODELS

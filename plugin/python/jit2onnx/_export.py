@@ -19,6 +19,8 @@ from ._library import DEFAULT_OPSET, ExportError, ExportWarning, export_errors
 from ._program import Model, Program, Settings, prepare
 from ._verify import verify_program
 
+# A decomposition may call other operators that need one.
+_DEEPEST_DECOMPOSITION = 4
 _MODES = {TrainingMode.EVAL: False, TrainingMode.TRAINING: True, TrainingMode.PRESERVE: None}
 # What the library says of dropout and batch statistics, which `training` may have asked for.
 _TRAINING_ADVICE = "traced in training mode"
@@ -161,12 +163,12 @@ def export(
             )
         return result
 
-    while True:
+    for retries in reversed(range(_DEEPEST_DECOMPOSITION + 1)):
         try:
             content, notes = convert(program)
             break
         except ExportError as refusal:
-            if (simpler := program.without_refused_operators(refusal)) is None:
+            if not retries or (simpler := program.without_refused_operators(refusal)) is None:
                 raise
             program = simpler
     written = ctypes.string_at(content.data_ptr(), content.numel())

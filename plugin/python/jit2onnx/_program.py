@@ -197,6 +197,11 @@ def _exported(
             "this value of training cannot be honoured: a program stays in the mode that it was "
             "exported in"
         )
+    if settings.dynamic_shapes is not None:
+        raise ExportError(
+            "this value of dynamic_shapes cannot be honoured: a program has its own free axes; "
+            "give it to torch.export.export"
+        )
     positional = args if type(args) is tuple else (args,)
     call = (positional, dict(kwargs or {})) if positional or kwargs else model.example_inputs
     examples = () if call is None or args is None else run_time_arguments(model, *call)
@@ -226,7 +231,9 @@ def _captured(
         opset=settings.opset,
         training=settings.training,
     )
-    program = _exported(exported, (), None, dataclasses.replace(settings, training=None))
+    program = _exported(
+        exported, (), None, dataclasses.replace(settings, training=None, dynamic_shapes=None)
+    )
     own_names = input_names_of(exported)
     names = [*settings.input_names, *own_names[len(settings.input_names) :]]
     tensors = [n for n, x in zip(names, program.examples, strict=False) if torch.is_tensor(x)]

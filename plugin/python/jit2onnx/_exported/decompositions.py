@@ -35,7 +35,8 @@ def decomposed(program: ExportedProgram, refusal: str) -> tuple[ExportedProgram,
         and node.target.namespace != "aten"
         and node.target._schema.name in refused
     }
-    if not table:
+    # Any run of the decompositions expands a vmap.
+    if not table and "  python::torch._functorch." not in refusal:
         return None
     known = len(_shape_guards(program))
     simpler = program.run_decompositions(table)
