@@ -18,6 +18,9 @@ namespace jit = torch::jit;
 constexpr int kRuns = 6;
 /// A few runs are only a sample of the noise.
 constexpr double kMargin = 4;
+constexpr double kShareOfStragglers = 0.05;
+/// In the last place of a float32 or float64.
+constexpr double kUnits = 16;
 
 enum class Rounding : uint8_t {
   /// It moves, selects or makes values.
@@ -28,6 +31,8 @@ enum class Rounding : uint8_t {
   Throughout,
   /// Also, runtimes compute it from a value near 1, and so are as far off where it is near 0.
   AgainstOne,
+  /// It rounds the places that it reads from, and so is further off on a longer axis.
+  Places,
 };
 
 Rounding roundingOf(const jit::Node& node) {
@@ -53,6 +58,8 @@ Rounding roundingOf(const jit::Node& node) {
   const std::string name = node.kind().toUnqualString();
   if (isView || std::regex_match(name, kNone) || std::regex_match(name, kDecides))
     return Rounding::None;
+  if (name.find("upsample") != std::string::npos || name == "__interpolate")
+    return Rounding::Places;
   if (std::regex_match(name, kOnce)) return Rounding::Once;
   return std::regex_match(name, kAgainstOne) ? Rounding::AgainstOne : Rounding::Throughout;
 }
@@ -64,7 +71,6 @@ bool isDenseFloat(const at::Tensor& x) {
 
 /// The most by which one operator is taken to be off, as a share of its result.
 double errorOf(c10::ScalarType dtype) {
-  constexpr int kUnits = 16;
   switch (c10::toRealValueType(dtype)) {
     case at::kDouble:
       return kUnits * std::numeric_limits<double>::epsilon();
@@ -101,6 +107,8 @@ class Disturber {
         at::has_internal_overlap(x) == at::MemOverlap::Yes)
       return;
     at::Tensor scale = rounding_ == Rounding::AgainstOne ? x.abs().add(1) : x;
+    if (rounding_ == Rounding::Places && x.dim() > 2 && x.element_size() > 2)
+      scale = x.abs().mean().mul(std::ranges::max(x.sizes().slice(2))).div(kUnits / 4).add(x.abs());
     // A result with few digits, such as half an index, was not rounded by any runtime.
     if (rounding_ == Rounding::Once && x.is_floating_point() && x.element_size() > 2)
       scale = x.masked_fill(x.to(at::kBFloat16).eq(x), 0);
@@ -156,10 +164,18 @@ class Remainder {
         comparison_.isExact ? noise.gt(0) : comparison_.excess.le(noise.mul(kMargin));
     const at::Tensor nowAgrees = plain_.excess.gt(0).logical_and(other.excess.le(0));
     left_ = left_.logical_and(isWithin.logical_or(nowAgrees).logical_not());
-    isEmpty_ = !left_.any().item<bool>();
+    isEmpty_ = !left_.any().item<bool>() || (!comparison_.isExact && areStragglers(noise));
   }
 
  private:
+  /// Among thousands of noisy elements, a few happen to move little in every run.
+  bool areStragglers(const at::Tensor& noise) const {
+    const at::Tensor wrong = comparison_.excess.gt(0);
+    return left_.sum().item<double>() <= kShareOfStragglers * wrong.sum().item<double>() &&
+           comparison_.excess.masked_select(left_).max().item<double>() <=
+               kMargin * noise.masked_select(wrong).median().item<double>();
+  }
+
   const Comparison& comparison_;
   const Comparison& plain_;
   bool isEmpty_;

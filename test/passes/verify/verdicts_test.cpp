@@ -1,5 +1,6 @@
 // A wrong file is never approved, and a right one is never called a mismatch.
 
+#include <ATen/ops/ones.h>
 #include <ATen/ops/tensor.h>
 
 #include "jit2onnx/symbolic.h"
@@ -41,6 +42,12 @@ TEST(Verdicts, AllowForOutputsThatAreAllRounding) {
         "torch.gelu(x.tanh() - 6)", "(x @ x.t()).softmax(1) @ x"}) {
     EXPECT_TRUE(is(Agrees, Exported(source, {"x:float32[n,40]"}).verified())) << source;
   }
+}
+
+TEST(Verdicts, AllowForPlacesThatAreRoundedOnALongAxis) {
+  const Exported resizes("torch.upsample_bilinear2d(x, None, True, [2., 2.])",
+                         {"x:float32[2,3,n,9]"});
+  EXPECT_TRUE(is(Agrees, resizes.verified({.example = {at::ones({2, 3, 9, 9})}})));
 }
 
 TEST(Verdicts, TryLargeValues) {
