@@ -353,13 +353,7 @@ def test_modes_that_come_to_the_same_give_the_same_bytes():
     [
         ("training", "eval"),
         ("operator_export_type", OperatorExportTypes.ONNX_ATEN),
-        ("export_modules_as_functions", {nn.ReLU}),
         ("custom_translation_table", {torch.relu: torch.relu}),
-        ("optimize", False),
-        ("report", True),
-        ("profile", True),
-        ("dump_exported_program", True),
-        ("artifacts_dir", "reports"),
         ("input_names", "x"),
         ("dynamic_axes", {"input": 0}),
         ("f", None),
@@ -369,6 +363,23 @@ def test_what_cannot_be_honoured_is_an_error(tmp_path, name, value):
     with pytest.raises(jit2onnx.ExportError, match=rf"\b{name}\b"):
         jit2onnx.export(nn.ReLU(), X, **{"f": tmp_path / "model.onnx", name: value})
     assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("export_modules_as_functions", {nn.ReLU}),
+        ("external_data", True),
+        ("optimize", False),
+        ("report", True),
+        ("profile", True),
+        ("dump_exported_program", True),
+        ("artifacts_dir", "reports"),
+    ],
+)
+def test_what_changes_no_result_is_ignored_with_a_warning(name, value):
+    with pytest.warns(jit2onnx.ExportWarning, match=f"{name} is ignored"):
+        assert content(nn.ReLU(), X, **{name: value}) == content(nn.ReLU(), X)
 
 
 def test_eager_module_with_a_jagged_example_must_be_scriptable():

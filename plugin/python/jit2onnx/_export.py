@@ -81,8 +81,9 @@ def export(
     state_as_inputs: bool = False,
     pass_through: bool = False,
     verify: bool = False,
-    # Taken at these values only.
+    # Taken at this value only.
     custom_translation_table: object = None,
+    # Other values are ignored, with a warning.
     export_modules_as_functions: object = False,
     optimize: bool = True,
     report: bool = False,
@@ -109,9 +110,15 @@ def export(
     wants_aten = operator_export_type == OperatorExportTypes.ONNX_ATEN
     for argument, is_set, advice in (
         ("custom_translation_table", custom_translation_table, "use register_decomposition"),
-        ("export_modules_as_functions", export_modules_as_functions, "modules are always inlined"),
         ("operator_export_type", wants_aten, "ATen nodes are never written"),
         ("training", training not in _MODES, "it must be a torch.onnx.TrainingMode"),
+    ):
+        if is_set:
+            raise ExportError(f"this value of {argument} cannot be honoured: {advice}")
+    # The file computes the same without these.
+    for argument, is_set, advice in (
+        ("export_modules_as_functions", export_modules_as_functions, "modules are always inlined"),
+        ("external_data", external_data and hasattr(f, "write"), "f is no path"),
         ("optimize", not optimize, "use do_constant_folding=False"),
         ("report", report, "use verbose=True"),
         ("profile", profile, "leave it out"),
@@ -119,7 +126,7 @@ def export(
         ("artifacts_dir", os.fspath(artifacts_dir) != ".", "no artifacts are written"),
     ):
         if is_set:
-            raise ExportError(f"this value of {argument} cannot be honoured: {advice}")
+            warnings.warn(f"{argument} is ignored: {advice}", ExportWarning, stacklevel=2)
     dynamo = dynamo or dynamic_shapes is not None
     stays_in_memory = f is None and (dynamo or isinstance(model, torch.export.ExportedProgram))
     path = b"" if stays_in_memory else _path(f)
@@ -150,7 +157,7 @@ def export(
                 axis_owners=[owner for owner, _, _ in axes],
                 axes=[axis for _, axis, _ in axes],
                 axis_names=[name for _, _, name in axes],
-                external_data=external_data and not stays_in_memory,
+                external_data=external_data and bool(path),
                 method=program.method,
                 target=target,
                 nan_guards=nan_guards,
