@@ -14,7 +14,7 @@ namespace tracer = torch::jit::tracer;
 std::unique_ptr<at::ObserverContext> beforeOperator(const at::RecordFunction& call) {
   const auto& tracing = tracer::getTracingState();
   if (!tracing || std::string_view(call.name()) != "aten::item") return nullptr;
-  const c10::IValue& x = call.inputs().back();
+  const c10::IValue x = call.inputs().back();
   if (!tracing->hasValue(x)) return nullptr;
   torch::jit::Graph& graph = *tracing->graph;
   const c10::Symbol kind = c10::Symbol::fromQualString("jit2onnx::_read");

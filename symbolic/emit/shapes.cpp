@@ -9,6 +9,7 @@
 #include "symbolic/ir/constant.h"
 #include "symbolic/ir/graph.h"
 #include "symbolic/support/refusal.h"
+#include "symbolic/target/fault.h"
 
 namespace jit2onnx {
 namespace {
@@ -236,6 +237,8 @@ Tensor expand(Tensor x, const Shape& shape) {
   if (std::ranges::count(target, 1) == std::ssize(target)) {
     return assumeShape(withRank(x, std::ssize(shape)), shape);
   }
+  if (std::ranges::count(target, 0) > 0 && hasFault(Fault::EmptyOperandDropped))
+    return full(shape, 0, x.dtype());
   return shapedOp("Expand", {x, toTensor(target)}, {}, shape);
 }
 

@@ -47,7 +47,8 @@ enum class Fault : uint8_t {
   SplitToSequenceLacksFloat16,
 
   // Empty tensors.
-  /// Arithmetic with an empty constant is taken for a no-op and dropped, which changes the shape.
+  /// Arithmetic with an empty constant, or an Expand to a size of 0, is taken for a no-op and
+  /// dropped, which changes the shape.
   EmptyOperandDropped,
   /// MatMul mishandles an empty operand beside a vector, beside a batch that broadcasts, and when
   /// the inner size is 0. So does Gemm, the last.
