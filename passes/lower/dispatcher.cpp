@@ -4,6 +4,7 @@
 #include <torch/csrc/jit/ir/ir.h>
 
 #include "passes/bridge/fold_limits.h"
+#include "passes/bridge/silence.h"
 #include "passes/program/aliasing.h"
 #include "passes/program/containers.h"
 #include "symbolic/emit/arithmetic.h"
@@ -292,6 +293,7 @@ Value Dispatcher::fold(torch::jit::Node& node, const Operation& operation, Call&
   const c10::IValue first = stack.empty() ? c10::IValue() : stack[0];
   if (operation.schema->is_vararg()) stack.emplace_back(std::ssize(stack));
   try {
+    const Silence silence;
     node.getOperation()(stack);
   } catch (const std::exception& error) {
     const std::string why = messageOf(error);

@@ -7,6 +7,7 @@
 #include <torch/csrc/jit/serialization/unpickler.h>
 
 #include "jit2onnx/errors.h"
+#include "passes/bridge/silence.h"
 #include "passes/exported/program.h"
 #include "passes/read/diagnosis.h"
 #include "passes/read/foreign_operators.h"
@@ -22,18 +23,6 @@ namespace {
 namespace jit = torch::jit;
 
 constexpr auto kTracedInputs = "traced_inputs";
-
-/// While it lives, LibTorch prints no warnings on this thread. Those of loading are deprecations
-/// of what the model uses, which are no news to someone who is converting it.
-class Silence final : c10::WarningHandler {
- public:
-  Silence() : guard_(this) {}
-
- private:
-  void process(const c10::Warning& /*warning*/) override {}
-
-  c10::WarningUtils::WarningHandlerGuard guard_;
-};
 
 /// Runs `action`, and turns whatever it throws into a FileError that names the file.
 template <typename Action>

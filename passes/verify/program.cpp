@@ -6,6 +6,8 @@
 
 #include <sstream>
 
+#include "passes/bridge/silence.h"
+
 namespace jit2onnx::checking {
 namespace {
 
@@ -112,6 +114,7 @@ const Program::Step& Program::stepOf(jit::Node& node) const {
 void interpret(const jit::Code& code, jit::Stack& stack) {
   const jit::GraphOptimizerEnabledGuard unoptimized(false);
   const c10::NoGradGuard noGrad;
+  const Silence silence;
   jit::InterpreterState(code).run(stack);
 }
 

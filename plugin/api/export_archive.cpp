@@ -32,7 +32,7 @@ bool operatorsAccept(const exported::Program& program, const exported::Point& si
   return std::ranges::none_of(error.problems(), [](const Problem& problem) {
     return problem.kind == Problem::Kind::Misfit || problem.kind == Problem::Kind::Unsupported;
   });
-} catch (const InternalError&) {
+} catch (const std::exception&) {
   return true;  // Nothing is known then, so the guard is stated.
 }
 

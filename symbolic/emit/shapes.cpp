@@ -6,6 +6,7 @@
 #include "symbolic/emit/arithmetic.h"
 #include "symbolic/emit/op.h"
 #include "symbolic/emit/sizes.h"
+#include "symbolic/emit/slicing.h"
 #include "symbolic/ir/constant.h"
 #include "symbolic/ir/graph.h"
 #include "symbolic/support/refusal.h"
@@ -225,6 +226,8 @@ Tensor expand(Tensor x, const Shape& shape) {
             " does not broadcast to ", shape);
   Shape target = shape;
   for (int64_t i = 0; i < x.rank(); ++i) {
+    // ONNX Runtime drops an Expand that makes no axis longer.
+    if (x.size(i) == 1 && shape[lead + i] == 0) x = slice(x, i, 0, 0);
     const Size size = x.shape()[i];
     const bool clashes =
         size.known() && size != 1 && shape[lead + i].known() && size != shape[lead + i];

@@ -11,6 +11,10 @@ TEST(Views, ReshapesFollowFreeAxes) {
       {"x:float32[n,m,4]"});
 }
 
+TEST(Views, AnAxisOfOneExpandsToNone) {
+  expectAllAgree({"x.exp().expand(2, 0).gather(0, x.long().expand(2, 0)) + 1"}, {"x:float32[2,1]"});
+}
+
 TEST(Views, AWildcardMayShowOnlyAtRunTime) {
   expectAllAgree({"x.view(k, 2)", "x.unflatten(0, [k, 2])", "x[:3].expand(2, k)"},
                  {"x:float32[n]", "k:int"}, {9, 18}, {"torch.rand(6), -1", "torch.rand(6), 3"});
