@@ -60,6 +60,7 @@ Inputs::Inputs(const Description& program) {
     const Argument& input = graph.inputs[position];
     std::string name = program.inputs[position].name;
     while (name.empty() || !taken.insert(name).second) name += "_";
+    arguments_.push_back(name);
     if (input.kind == Argument::Kind::Tensor) {
       const auto meta = graph.tensors.find(input.text);
       if (meta == graph.tensors.end()) throw malformed("its input '" + name + "' has no type");
@@ -151,7 +152,13 @@ void Inputs::deriveSizes() {
 
 std::optional<Expression> Inputs::meaningOf(const std::string& symbol) const {
   if (const auto exact = meanings_.find(symbol); exact != meanings_.end()) return exact->second;
-  const std::string wanted = loosely(symbol);
+  std::string wanted = loosely(symbol);
+  // With `strict=True`, a guard has an argument's position in place of its name.
+  for (size_t i = 0; i < arguments_.size() && symbol.starts_with("flat_args."); ++i) {
+    const std::string place = message("flat_args.", i);
+    if (symbol == place || symbol.starts_with(place + "."))
+      wanted = loosely(arguments_[i] + symbol.substr(place.size()));
+  }
   for (const auto& [name, meaning] : meanings_) {
     if (name.size() == wanted.size() && loosely(name) == wanted) return meaning;
   }

@@ -63,6 +63,8 @@ class Inputs {
   std::vector<FreeSize> free_;
   std::map<std::string, size_t> freeByText_;
   std::map<std::string, Expression> meanings_;
+  /// The name of each argument, whether it is an input or not.
+  std::vector<std::string> arguments_;
   /// The arguments whose values are built into the program.
   std::vector<std::string> constants_;
 };

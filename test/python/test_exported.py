@@ -380,6 +380,18 @@ def test_guard_that_is_left_to_run_time_is_stated():
     assert "x.size(0) % 3 == 0" in converted(program)[1][0]
 
 
+class Odd(nn.Module):
+    def forward(self, scale, *rest):
+        return rest[0] * scale if rest[0].size(0) % 2 else rest[0]
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_guard_is_read_whatever_it_calls_the_argument(strict):
+    free = (None, ({0: Dim.AUTO},))
+    program = torch.export.export(Odd(), (2, torch.ones(5)), dynamic_shapes=free, strict=strict)
+    assert "where rest_0.size(0) % 2 != 0. " in converted(program)[1][0]
+
+
 def test_guard_that_cannot_be_read_is_stated_as_it_is():
     program = program_of(torch.relu)
     program._guards_code = ["is_prime(L['x'].size()[0])"]
