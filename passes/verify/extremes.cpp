@@ -55,7 +55,8 @@ Extremes::Extremes(const Subject& subject, const ModelFacts& facts, Oracle& orac
 std::optional<Extremes::Survey> Extremes::survey(const Sample& sample, double limit) const try {
   Survey survey;
   const auto charge = [&](double cost) {
-    if ((survey.cost += cost) > limit) throw TooCostly();
+    survey.cost += cost;
+    if (survey.cost > limit) throw TooCostly();
   };
   const auto look = [&](const jit::Node& node, const at::Tensor& x) {
     if (!x.defined() || x.is_nested() || x.layout() != at::kStrided || node.kind().is_prim() ||
