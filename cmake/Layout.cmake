@@ -29,7 +29,9 @@ jit2onnx_folder(passes/write USES symbolic/ir TORCH EXCEPT output_file.cpp outpu
 jit2onnx_folder(passes/pipeline USES symbolic/ops passes/read passes/trace passes/lower
   passes/optimize passes/legalize passes/write
   TORCH_IN pipeline.cpp)
-jit2onnx_folder(passes/verify USES passes/pipeline TORCH)
+jit2onnx_folder(passes/samples USES passes/lower TORCH)
+jit2onnx_folder(passes/runtime USES passes/samples passes/write TORCH)
+jit2onnx_folder(passes/verify USES passes/pipeline passes/runtime TORCH)
 
 jit2onnx_folder(plugin/api USES passes/verify
   TORCH EXCEPT c_api.cpp library.cpp option_table.cpp torch_version.cpp)

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "passes/samples/samples.h"
 #include "passes/verify/replay.h"
-#include "passes/verify/samples.h"
 
 namespace jit2onnx::checking {
 

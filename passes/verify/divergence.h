@@ -1,6 +1,6 @@
 #pragma once
 
-#include "passes/verify/model_under_test.h"
+#include "passes/runtime/model_under_test.h"
 #include "passes/verify/program.h"
 
 namespace jit2onnx::checking {

@@ -2,8 +2,8 @@
 
 #include <torch/csrc/jit/ir/ir.h>
 
+#include "passes/samples/size_plan.h"
 #include "passes/verify/replay.h"
-#include "passes/verify/size_plan.h"
 
 namespace jit2onnx::checking {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "passes/samples/generator.h"
 #include "passes/verify/divergence.h"
-#include "passes/verify/generator.h"
 
 namespace jit2onnx::checking {
 

@@ -1,11 +1,11 @@
 #include "passes/verify/verify.h"
 
 #include "passes/bridge/examples.h"
+#include "passes/samples/size_plan.h"
 #include "passes/verify/baked_sizes.h"
 #include "passes/verify/extremes.h"
 #include "passes/verify/judge.h"
 #include "passes/verify/oracle.h"
-#include "passes/verify/size_plan.h"
 #include "passes/verify/tally.h"
 #include "symbolic/support/neutral_state.h"
 

@@ -9,8 +9,8 @@
 
 #include "jit2onnx/errors.h"
 #include "passes/read/mapped_file.h"
+#include "passes/samples/samples.h"
 #include "passes/verify/program.h"
-#include "passes/verify/samples.h"
 #include "symbolic/ir/constant_data.h"
 #include "symbolic/support/refusal.h"
 

@@ -6,8 +6,8 @@
 
 #include "jit2onnx/verify.h"
 #include "passes/bridge/examples.h"
-#include "passes/verify/model_facts.h"
-#include "passes/verify/samples.h"
+#include "passes/runtime/model_facts.h"
+#include "passes/samples/samples.h"
 #include "plugin/api/export_archive.h"
 #include "plugin/torch_ops/inputs.h"
 #include "plugin/torch_ops/option_arguments.h"

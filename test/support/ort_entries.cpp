@@ -4,7 +4,7 @@
 
 #include <type_traits>
 
-#include "passes/verify/ort_api.h"
+#include "passes/runtime/ort_api.h"
 
 namespace jit2onnx::test {
 namespace {

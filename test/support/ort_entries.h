@@ -5,7 +5,7 @@
 
 namespace jit2onnx::test {
 
-/// Something that passes/verify/ort_api.h declares, beside what ONNX Runtime's header says.
+/// Something that passes/runtime/ort_api.h declares, beside what ONNX Runtime's header says.
 struct OrtDeclaration {
   std::string name;
   size_t ours;

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "passes/verify/model_facts.h"
-#include "passes/verify/samples.h"
+#include "passes/runtime/model_facts.h"
+#include "passes/samples/samples.h"
 
 namespace jit2onnx::checking {
 

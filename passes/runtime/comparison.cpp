@@ -1,4 +1,4 @@
-#include "passes/verify/comparison.h"
+#include "passes/runtime/comparison.h"
 
 #include <ATen/ops/cat.h>
 #include <ATen/ops/tensor.h>

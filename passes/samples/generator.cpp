@@ -1,4 +1,4 @@
-#include "passes/verify/generator.h"
+#include "passes/samples/generator.h"
 
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/ops/arange.h>

@@ -1,4 +1,4 @@
-#include "passes/verify/size_plan.h"
+#include "passes/samples/size_plan.h"
 
 #include <torch/csrc/jit/api/module.h>
 

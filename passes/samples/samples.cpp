@@ -1,4 +1,4 @@
-#include "passes/verify/samples.h"
+#include "passes/samples/samples.h"
 
 #include <ATen/ops/scalar_tensor.h>
 

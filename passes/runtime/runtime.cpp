@@ -1,4 +1,4 @@
-#include "passes/verify/runtime.h"
+#include "passes/runtime/runtime.h"
 
 #include <ATen/ops/empty.h>
 

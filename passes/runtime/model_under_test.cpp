@@ -1,4 +1,4 @@
-#include "passes/verify/model_under_test.h"
+#include "passes/runtime/model_under_test.h"
 
 #include <ATen/ops/stack.h>
 #include <ATen/ops/zeros.h>

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "passes/verify/ort_api.h"
+#include "passes/runtime/ort_api.h"
 
 namespace jit2onnx::checking {
 

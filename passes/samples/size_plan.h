@@ -1,6 +1,6 @@
 #pragma once
 
-#include "passes/verify/samples.h"
+#include "passes/samples/samples.h"
 
 namespace jit2onnx::checking {
 

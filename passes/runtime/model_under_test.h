@@ -1,8 +1,8 @@
 #pragma once
 
 #include "jit2onnx/verification.h"
-#include "passes/verify/comparison.h"
-#include "passes/verify/runtime.h"
+#include "passes/runtime/comparison.h"
+#include "passes/runtime/runtime.h"
 
 namespace jit2onnx::checking {
 

@@ -2,7 +2,7 @@
 
 #include <ATen/core/Generator.h>
 
-#include "passes/verify/samples.h"
+#include "passes/samples/samples.h"
 
 namespace jit2onnx::checking {
 

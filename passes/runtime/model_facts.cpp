@@ -1,4 +1,4 @@
-#include "passes/verify/model_facts.h"
+#include "passes/runtime/model_facts.h"
 
 #include <cerrno>
 #include <cstring>
