@@ -170,13 +170,17 @@ def running_sum(x):
     return associative_scan_op(lambda a, b: [a + b], [x], additional_inputs=())
 
 
+def bilinear(x):
+    return nn.functional.bilinear(x, x[:, :3], torch.arange(24.0).view(2, 4, 3))
+
+
 def mapped(x):
     return torch.vmap(lambda row: row @ row)(x)
 
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("decompose", [False, True])
-@pytest.mark.parametrize("function", [sizes, numbers, nested_control, running_sum, mapped])
+@pytest.mark.parametrize("function", [sizes, numbers, nested_control, running_sum, bilinear, mapped])
 def test_program_agrees(function, decompose):
     program = program_of(function)
     program = program.run_decompositions() if decompose else program
