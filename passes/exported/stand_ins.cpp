@@ -117,6 +117,27 @@ def prims_broadcast_in_dim(a: Tensor, shape: List[int], broadcast_dimensions: Li
     return a.expand(shape)
 )";
 
+// And of the Fourier transforms. `normalization` divides by 1, by the root of the size, or by the
+// size.
+constexpr std::string_view kFourier = R"(
+def norm_of(normalization: int, forward: bool) -> str:
+    return ["backward", "ortho", "forward"][normalization if forward else 2 - normalization]
+
+def aten__fft_c2c(self: Tensor, dim: List[int], normalization: int, forward: bool):
+    if forward:
+        return torch.fft_fftn(self, None, dim, norm_of(normalization, True))
+    return torch.fft_ifftn(self, None, dim, norm_of(normalization, False))
+
+def aten__fft_r2c(self: Tensor, dim: List[int], normalization: int, onesided: bool):
+    if onesided:
+        return torch.fft_rfftn(self, None, dim, norm_of(normalization, True))
+    return torch.fft_fftn(self, None, dim, norm_of(normalization, True))
+
+def aten__fft_c2r(self: Tensor, dim: List[int], normalization: int, last_dim_size: int):
+    sizes = [self.size(axis) for axis in dim[:-1]] + [last_dim_size]
+    return torch.fft_irfftn(self, sizes, dim, norm_of(normalization, False))
+)";
+
 // Mixtures of experts: the rows of `input` up to each offset go to the next expert.
 constexpr std::string_view kTransformers = R"(
 def transformers_grouped_mm_fallback(input: Tensor, weight: Tensor, offs: Tensor):
@@ -135,6 +156,7 @@ def transformers_grouped_mm_fallback(input: Tensor, weight: Tensor, offs: Tensor
 std::optional<StandIn> standInFor(const std::string& name) {
   static const NameTable<std::string_view> kSources = {{"quantized_decomposed", kQuantization},
                                                        {"prims", kPrimitives},
+                                                       {"aten", kFourier},
                                                        {"transformers", kTransformers}};
   const size_t end = name.find("::");
   const std::string_view* source = kSources.find(std::string_view(name).substr(0, end));

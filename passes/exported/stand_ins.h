@@ -6,8 +6,9 @@
 
 namespace jit2onnx::exported {
 
-/// A TorchScript function in place of an operator that is only ever defined in Python. It has the
-/// operator's argument names. The ordinary rules convert it, and LibTorch can run it.
+/// A TorchScript function in place of an operator that only programs have. Most of those are
+/// defined in Python alone. It has the operator's argument names. The ordinary rules convert it,
+/// and LibTorch can run it.
 struct StandIn {
   std::string function;
   /// It defines that function, among others.

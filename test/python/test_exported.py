@@ -174,13 +174,21 @@ def bilinear(x):
     return nn.functional.bilinear(x, x[:, :3], torch.arange(24.0).view(2, 4, 3))
 
 
+def fourier(x):
+    spectrum = torch.fft.rfft2(x, norm="ortho")
+    there_and_back = torch.fft.ifft(torch.fft.fft(spectrum, norm="forward"))
+    return torch.fft.irfft2(spectrum * 2), torch.view_as_real(there_and_back)
+
+
 def mapped(x):
     return torch.vmap(lambda row: row @ row)(x)
 
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("decompose", [False, True])
-@pytest.mark.parametrize("function", [sizes, numbers, nested_control, running_sum, bilinear, mapped])
+@pytest.mark.parametrize(
+    "function", [sizes, numbers, nested_control, running_sum, bilinear, fourier, mapped]
+)
 def test_program_agrees(function, decompose):
     program = program_of(function)
     program = program.run_decompositions() if decompose else program
