@@ -15,8 +15,8 @@ Expression conditionOn(const Inputs::FreeSize& size, const Expression& derived, 
   const Expression line =
       *substituted(size.symbolic, [](const Expression&) { return Expression::variable(0); });
   const double step = evaluate(line, Point{1}) - evaluate(line, Point{0});
-  if (!mentions(derived, index) || !(step > 1 && step < INT32_MAX))
-    return Expression::call("eq", {variable, derived});
+  const bool isMultiple = step > 1 && step < INT32_MAX;
+  if (!mentions(derived, index) || !isMultiple) return Expression::call("eq", {variable, derived});
   // It is `a*s + b`, and no other input says what `s` is.
   const auto modulus = static_cast<int64_t>(step);
   return Expression::call("eq", {Expression::call("mod", {variable, Expression::of(modulus)}),

@@ -22,6 +22,13 @@ const Argument& operand(const Node& node, size_t position, std::optional<Kind> k
   return node.inputs[position].second;
 }
 
+const c10::FunctionSchema& schemaCalledAs(const std::string& target) {
+  const c10::FunctionSchema* schema = schemaOf(operatorNamed(target));
+  requireAs(RefusalKind::NoRule, schema != nullptr, "it calls ", target,
+            ", which is not registered; give its library with --load");
+  return *schema;
+}
+
 /// Gathers the tensors that each trip of a loop gives.
 class Stacks {
  public:
@@ -84,6 +91,7 @@ JitValues Translator::higherOrder(std::string_view name, const Node& node, const
   if (name == "wrap_with_set_grad_enabled") return inlined(graph(1), rest(2));
   if (name == "invoke_subgraph") return inlined(graph(0), rest(2));
   if (name == "hints_wrapper") return inlined(graph(0), list(1));
+  if (name == "with_effects") return withEffects(node, scope);
   if (name == "strict_mode") return inlined(graph(0), list(1));
   if (name == "auto_functionalized" || name == "auto_functionalized_v2")
     return functionalized(node, scope);
@@ -149,13 +157,25 @@ JitValues Translator::associativeScan(const Graph& combine, const JitValues& row
   return results.stacked();
 }
 
+/// Calls an operator, and passes on a token that only keeps such calls in order.
+JitValues Translator::withEffects(const Node& node, const Scope& scope) {
+  Node call = {operand(node, 1, Kind::Operator).text};
+  const c10::FunctionSchema& schema = schemaCalledAs(call.target);
+  for (const auto& [name, argument] : std::span(node.inputs).subspan(2)) {
+    const size_t position = call.inputs.size();
+    const bool isPositional = name.empty() && position < schema.arguments().size();
+    call.inputs.emplace_back(isPositional ? schema.arguments()[position].name() : name, argument);
+  }
+  JitValues results = callOperator(call, scope);
+  if (results.empty()) results.push_back(emit_.constant({}));
+  return joined({{valueOf(operand(node, 0), scope)}, results});
+}
+
 /// Calls an operator that writes, on copies. They follow its results, of which there is at least
 /// one.
 JitValues Translator::functionalized(const Node& node, const Scope& scope) {
   Node call = {operand(node, 0, Kind::Operator).text};
-  const c10::FunctionSchema* schema = schemaOf(operatorNamed(call.target));
-  requireAs(RefusalKind::NoRule, schema != nullptr, "it calls ", operatorNamed(call.target).name,
-            ", which is not registered; give its library with --load");
+  const c10::FunctionSchema& schema = schemaCalledAs(call.target);
   const std::map<std::string, Argument> given(node.inputs.begin(), node.inputs.end());
   const auto find = [&](const std::string& name) {
     return given.contains(name) ? given.at(name) : Argument();
@@ -168,7 +188,7 @@ JitValues Translator::functionalized(const Node& node, const Scope& scope) {
   };
   // The second version lists the tensors that are written, and says which argument is which.
   for (const Argument& base : find("_all_bases").items) copy(base);
-  for (const c10::Argument& declared : schema->arguments()) {
+  for (const c10::Argument& declared : schema.arguments()) {
     const std::string& name = declared.name();
     const Argument base = find("_" + name + "_base_index");
     if (base.kind == Kind::Int) {

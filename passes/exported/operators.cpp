@@ -140,6 +140,7 @@ JitValues Translator::callOperator(const Node& node, const Scope& scope) {
   const c10::OperatorName name = operatorNamed(node.target);
   // Hints to the compiler about sizes. The assertions that go with them are nodes of their own.
   if (name.name.starts_with("aten::sym_constrain_range")) return {};
+  if (name.name == "aten::_linalg_check_errors") return {};  // It only ever raises.
   if (jit::Function* standIn = compiledStandIn(name.name, unit_))
     return callStandIn(*standIn, node, scope);
   const c10::FunctionSchema* schema = schemaOf(name);

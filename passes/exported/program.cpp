@@ -55,6 +55,7 @@ class Forward {
     for (size_t i = 0; i < arguments_.size(); ++i) {
       const auto& [kind, name] = program_.inputs[i];
       if (kind == Role::Kind::User || kind == Role::Kind::Token) {
+        if (kind == Role::Kind::Token) arguments_[i] = emit_.constant(at::empty({0}));
         // The nodes have the value of a constant argument in them.
         if (arguments_[i] == nullptr) arguments_[i] = emit_.constant({});
         written_[{Role::Kind::InputWrite, program_.graph.inputs[i].text}] = arguments_[i];

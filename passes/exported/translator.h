@@ -53,6 +53,7 @@ class Translator {
   JitValues scan(const Graph& body, const JitValues& carried, const JitValues& rows,
                  const JitValues& shared);
   JitValues associativeScan(const Graph& combine, const JitValues& rows, const JitValues& shared);
+  JitValues withEffects(const Node& node, const Scope& scope);
   JitValues functionalized(const Node& node, const Scope& scope);
 
   Emitter& emit_;

@@ -180,6 +180,10 @@ def fourier(x):
     return torch.fft.irfft2(spectrum * 2), torch.view_as_real(there_and_back)
 
 
+def inverse(x):
+    return torch.linalg.inv(x.t() @ x + torch.eye(4))
+
+
 def mapped(x):
     return torch.vmap(lambda row: row @ row)(x)
 
@@ -187,7 +191,7 @@ def mapped(x):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("decompose", [False, True])
 @pytest.mark.parametrize(
-    "function", [sizes, numbers, nested_control, running_sum, bilinear, fourier, mapped]
+    "function", [sizes, numbers, nested_control, running_sum, bilinear, fourier, inverse, mapped]
 )
 def test_program_agrees(function, decompose):
     program = program_of(function)
