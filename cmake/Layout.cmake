@@ -25,7 +25,7 @@ jit2onnx_folder(passes/lower USES passes/custom
   TORCH EXCEPT caches.cpp input_tensors.cpp results.cpp state.cpp)
 jit2onnx_folder(passes/optimize USES symbolic/emit)
 jit2onnx_folder(passes/legalize USES symbolic/emit)
-jit2onnx_folder(passes/write USES symbolic/ir TORCH EXCEPT output_file.cpp output_paths.cpp)
+jit2onnx_folder(passes/write USES symbolic/ir TORCH EXCEPT default_attributes.cpp output_file.cpp output_paths.cpp)
 jit2onnx_folder(passes/pipeline USES symbolic/ops passes/read passes/trace passes/lower
   passes/optimize passes/legalize passes/write
   TORCH_IN pipeline.cpp)

@@ -59,6 +59,9 @@ void checkOptions(const Options& options) {
     throw UsageError(message("opset ", options.opset, " is out of range; choose one from ",
                              kOldestOpset, " to ", kNewestOpset));
   }
+  if (options.nanGuards && options.assumeNoNan)
+    throw UsageError(
+        "guarding NaN and assuming that there is none contradict each other; choose one");
   for (const auto& [domain, version] : options.customOpsets) {
     if (domain.empty() || domain == "ai.onnx" || version < 1) {
       throw UsageError(message(
@@ -73,7 +76,8 @@ class Conversion {
  public:
   Conversion(const Source& source, const Options& options)
       : options_(options),
-        builder_({options.opset, profileOf(options.target), options.nanGuards}),
+        builder_(
+            {options.opset, profileOf(options.target), options.nanGuards, options.assumeNoNan}),
         walk_(builtInRules(), options.passThrough) {
     runStage({"lowering", [&](Draft&) { lowerIntoDraft(source, options, walk_); }});
     dump("lowered");

@@ -3,6 +3,7 @@
 #include "passes/program/strides.h"
 #include "symbolic/emit/conditions.h"
 #include "symbolic/emit/indexing.h"
+#include "symbolic/emit/op.h"
 #include "symbolic/emit/sequences.h"
 #include "symbolic/emit/shapes.h"
 #include "symbolic/emit/sizes.h"
@@ -32,6 +33,37 @@ bool hasKnownStrides(const TensorRef& tensor) {
   return cell.layout == Layout::Contiguous && isPlain(cell.firstContent) && isPlain(tensor.value);
 }
 
+/// How an operator such as `chunk` has cut a tensor into pieces that follow each other.
+struct Partition {
+  int64_t axis;
+  Shape lengths;
+
+  static std::shared_ptr<const Partition> of(Tensor whole, const Values& pieces) {
+    const auto isPlain = [](Tensor x) {
+      return x.hasRank() && !isJagged(x) && !isComplex(x.dtype()) && !isQuantized(x.dtype());
+    };
+    const auto isAlike = [&](const Value& piece) {
+      const auto* x = piece.as<Tensor>();
+      return x != nullptr && isPlain(*x) && x->rank() == whole.rank();
+    };
+    if (pieces.size() < 2 || !isPlain(whole) || !std::ranges::all_of(pieces, isAlike))
+      return nullptr;
+    const Shape& first = pieces[0].tensor().shape();
+    Partition found = {std::ranges::mismatch(first, whole.shape()).in1 - first.begin(), {}};
+    if (found.axis == whole.rank()) return nullptr;
+    Size total = 0;
+    for (const Value& piece : pieces)
+      total = total + found.lengths.emplace_back(piece.tensor().size(found.axis));
+    return total == whole.size(found.axis) ? std::make_shared<Partition>(found) : nullptr;
+  }
+
+  Tensor withPiece(Tensor whole, size_t position, Tensor piece) const {
+    Tensors pieces = split(whole, axis, lengths);
+    pieces[position] = piece;
+    return assumeShape(concat(pieces, axis), whole.shape());
+  }
+};
+
 class Placer {
  public:
   Placer(Aliasing aliasing, const Rule* rule, const Call& call, const Values& arguments,
@@ -43,6 +75,8 @@ class Placer {
     if (const auto* tensor = result.as<Tensor>()) return placeTensor(*tensor, item);
     if (const auto* sequence = result.as<Sequence>()) return memory_.newBox(placeList(*sequence));
     if (result.items() == nullptr) return result;
+    if (aliasing_ == Aliasing::View && call_.arguments()[0].as<Tensor>() != nullptr)
+      partition_ = Partition::of(call_.arguments()[0].tensor(), *result.items());
     Values items;
     for (const Value& part : *result.items()) items.push_back(place(part, items.size()));
     Value group(result.group(), std::move(items));
@@ -152,7 +186,11 @@ class Placer {
                  },
                  nullptr, 0};
     const bool jagged = involvesJagged(call_);
-    if (rule_->writeBack && jagged && aliasing_ == Aliasing::ReorderedView) {
+    if (partition_ && item) {
+      view.writeBack = [partition = partition_, position = *item](Tensor base, Tensor updated) {
+        return partition->withPiece(base, position, updated);
+      };
+    } else if (rule_->writeBack && jagged && aliasing_ == Aliasing::ReorderedView) {
       view.writeBack = [call = call_, rule = rule_](Tensor, Tensor updated) {
         return permuteBack(*rule, call, updated);
       };
@@ -191,6 +229,7 @@ class Placer {
   const Call& call_;
   const Values& arguments_;
   Memory& memory_;
+  std::shared_ptr<const Partition> partition_;
 };
 
 /// A tensor that enters or leaves a branch or loop keeps its layout, but not where it starts.

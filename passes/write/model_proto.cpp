@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "passes/write/commit.h"
+#include "passes/write/default_attributes.h"
 #include "symbolic/ir/constant_data.h"
 #include "symbolic/ir/custom_node.h"
 #include "symbolic/support/refusal.h"
@@ -258,6 +259,7 @@ class Outliner {
       if (name != absent_ && name != domain_ && name != domainVersion_)
         addAttribute(node, name, *proto.add_attribute());
     }
+    dropDefaultAttributes(proto, lowering_.opset);
     const auto blocks = node.blocks();
     if (blocks.size() == 1) addSubgraph(*blocks[0], "body", proto);
     if (blocks.size() == 2) {

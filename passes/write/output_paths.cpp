@@ -18,7 +18,7 @@ bool continuesCharacter(char byte) { return (static_cast<unsigned char>(byte) & 
 
 std::string dataNameOf(const std::string& model) {
   // ONNX takes two dots anywhere for a way out of the folder.
-  const std::string usual = model + ".data";
+  std::string usual = model + ".data";
   if (usual.size() <= kLongestName && usual.find("..") == std::string::npos) return usual;
   std::string name;
   for (const char byte : model) {

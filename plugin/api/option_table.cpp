@@ -103,6 +103,8 @@ const std::vector<OptionRow>& optionTable() {
                 "The runtime whose kernels and faults to heed, or only the specification"),
       switchRow("nan-guards", &ExportOptions::nanGuards,
                 "Make NaN pass through pooling and ReLU-like operators"),
+      switchRow("assume-no-nan", &ExportOptions::assumeNoNan,
+                "Write argmax, max, sort, topk and their kin as if no NaN could reach them"),
       switchRow("state-as-inputs", &ExportOptions::stateAsInputs,
                 "Turn state that one call leaves for the next into extra inputs and outputs"),
       switchRow("external-data", &ExportOptions::externalData,

@@ -1,8 +1,11 @@
 #include "symbolic/algorithms/ordering.h"
 
+#include "symbolic/emit/nan.h"
 #include "symbolic/emit/open_points.h"
 #include "symbolic/emit/scan.h"
 #include "symbolic/emit/with_size.h"
+#include "symbolic/ir/graph.h"
+#include "symbolic/ir/size_table.h"
 #include "symbolic/rule.h"
 #include "symbolic/target/fault.h"
 
@@ -61,7 +64,7 @@ Tensors nonEmptyTopK(Tensor x, int64_t axis, Size count, bool largest) {
     constexpr int64_t kHalf = int64_t{1} << 32;
     return topKByTwoKeys(x, x / kHalf, fmod(x, kHalf), axis, count, largest);
   }
-  if (!isFloating(x.dtype())) return plainTopK(x, axis, count, largest);
+  if (!mayHoldNaN(x)) return plainTopK(x, axis, count, largest);
   // TopK leaves the place of NaN open, and no float can stand in for it above infinity.
   const Tensor missing = isNaN(x);
   return ifElse(
@@ -76,6 +79,15 @@ Tensors nonEmptyTopK(Tensor x, int64_t axis, Size count, bool largest) {
       [&] { return plainTopK(x, axis, count, largest); });
 }
 
+/// Whether it is 0 only if an input of the model is empty.
+bool isProductOfInputAxes(Size size) {
+  if (size.known() || size.offset() != 0 || size.symbolic()->terms.size() != 1) return false;
+  return std::ranges::all_of(size.symbolic()->terms[0].factors, [](const Atom* atom) {
+    return atom->kind == Atom::Kind::Axis && atom->tensor.info().producer == nullptr &&
+           atom->block->parent->parent == nullptr;
+  });
+}
+
 /// Leaves to `find` what every TopK takes.
 Ranked unlessEmpty(Tensor x, int64_t axis, Size count, bool largest,
                    Tensors (*find)(Tensor, int64_t, Size, bool)) {
@@ -86,7 +98,10 @@ Ranked unlessEmpty(Tensor x, int64_t axis, Size count, bool largest,
     return Tensors{full(shape, 0, x.dtype()), full(shape, 0, DType::Int64)};
   };
   const Size rows = product(std::span(shape).first(axis));
-  const Scalar runs = both(hasFault(Fault::EmptyTopK) ? isLess(0, rows) : Scalar(true),
+  // Whoever assumes no NaN wants a bare TopK, and answers for the inputs.
+  const bool guardsRows =
+      hasFault(Fault::EmptyTopK) && (!assumesNoNaN() || !isProductOfInputAxes(rows));
+  const Scalar runs = both(guardsRows ? isLess(0, rows) : Scalar(true),
                            targetSettles(OpenPoint::TopKOfNone) ? Scalar(true) : isLess(0, count));
   const Tensors found = product(shape) == 0
                             ? nothing()

@@ -1,5 +1,6 @@
 #include "symbolic/emit/arithmetic.h"
 
+#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -159,7 +160,12 @@ Tensor floorDivide(const Operand& a, const Operand& b) {
   if (const Tensor size = onHeldSizes(x, y, floorDiv)) return size;
   if (isUnsigned(x.dtype())) return x / y;
   if (isInteger(x.dtype())) {
+    const int64_t divisor = y.isConstant() && y.rank() == 0 ? knownIntegers(y)[0] : 0;
+    // The multiple below never overflows if the dtype's lowest value is itself a multiple.
+    if (divisor > 0 && std::has_single_bit(static_cast<uint64_t>(divisor)) && opset() >= 10)
+      return (x - remainder(x, y)) / y;
     const Tensor quotient = x / y;
+    if (divisor > 0) return quotient - cast(x < quotient * y, x.dtype());
     return quotient - cast(opposes(x - (quotient * y), y), x.dtype());
   }
   if (isHalf(x.dtype())) return cast(floorDivide(inMathType(x), inMathType(y)), x.dtype());

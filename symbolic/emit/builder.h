@@ -9,6 +9,7 @@ struct BuilderSettings {
   int opset;
   const TargetProfile& target;
   bool nanGuards = false;
+  bool assumesNoNaN = false;
 };
 
 /// A draft, and what the nodes that are emitted into it must suit. While it lives it is its

@@ -4,6 +4,7 @@
 
 #include "symbolic/emit/arithmetic.h"
 #include "symbolic/emit/indexing.h"
+#include "symbolic/emit/nan.h"
 #include "symbolic/emit/op.h"
 #include "symbolic/emit/open_points.h"
 #include "symbolic/emit/scan.h"
@@ -35,7 +36,7 @@ Tensor extreme(Tensor x, const Ints& axes, bool largest, bool keep) {
   }
   if (x.dtype() == DType::Bool) return (largest ? any : all)(x, axes, keep);
   const Tensor result = reduce(largest ? "ReduceMax" : "ReduceMin", x, axes, keep);
-  return isFloating(x.dtype()) ? where(any(isNaN(x), axes, keep), kNaN, result) : result;
+  return mayHoldNaN(x) ? where(any(isNaN(x), axes, keep), kNaN, result) : result;
 }
 
 bool trustsLogSoftmax(DType dtype) {
@@ -84,7 +85,7 @@ Tensor argExtreme(Tensor x, int64_t axis, bool largest, bool keep) {
   if (x.rank() == 0) return toTensor(Size(0));
   const Attributes attributes = {{"axis", wrapAxis(axis, x.rank())}, {"keepdims", keep}};
   const Tensor position = op(largest ? "ArgMax" : "ArgMin", {x}, attributes);
-  if (!isFloating(x.dtype())) return position;
+  if (!mayHoldNaN(x)) return position;
   const Tensor firstNaN = op("ArgMax", {cast(isNaN(x), DType::Float32)}, attributes);
   return where(any(isNaN(x), {axis}, keep), firstNaN, position);
 }

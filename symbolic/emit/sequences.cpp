@@ -152,8 +152,9 @@ Sequence splitToSequence(Tensor x, int64_t axis, Tensor lengths) {
     dims.erase(dims.begin() + axis);
   }
   needOpset(11, "a list of run-time length");
-  if (supportsAsItIs("SplitToSequence", x.dtype()) &&
-      !(x.dtype() == DType::Float16 && hasFault(Fault::SplitToSequenceLacksFloat16))) {
+  const bool lacksKernel =
+      x.dtype() == DType::Float16 && hasFault(Fault::SplitToSequenceLacksFloat16);
+  if (supportsAsItIs("SplitToSequence", x.dtype()) && !lacksKernel) {
     const Attributes attributes = {{"axis", axis}, {"keepdims", lengths ? 1 : 0}};
     return typed(op("SplitToSequence", {x, lengths}, attributes), element);
   }

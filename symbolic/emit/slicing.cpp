@@ -8,6 +8,7 @@
 #include "symbolic/emit/sizes.h"
 #include "symbolic/emit/with_size.h"
 #include "symbolic/ir/constant.h"
+#include "symbolic/ir/graph.h"
 #include "symbolic/support/refusal.h"
 
 namespace jit2onnx {
@@ -44,6 +45,19 @@ Tensor padByConcat(Tensor x, int64_t axis, Size before, Size after, Tensor value
       {expand(value, withSize(x, axis, front)), x, expand(value, withSize(x, axis, max(after, 0)))},
       axis);
   return narrow(grown, axis, front - before, length);
+}
+
+/// What `x` was concatenated from, if those have these lengths along `axis`.
+std::optional<Tensors> partsIfJoined(Tensor x, int64_t axis, const Shape& lengths) {
+  while (const Node* copy = producerIf(x, "Identity")) x = copy->inputs[0];
+  const Node* joining = producerIf(x, "Concat");
+  const auto isAsLong = [&](Tensor part, Size length) {
+    return part.hasRank() && part.size(axis) == length;
+  };
+  if (joining == nullptr || *joining->find<int64_t>("axis") != axis ||
+      !std::ranges::equal(joining->inputs, lengths, isAsLong))
+    return std::nullopt;
+  return joining->inputs;
 }
 
 }  // namespace
@@ -127,6 +141,10 @@ Tensor stack(Tensors parts, int64_t axis) {
 
 Tensors split(Tensor x, int64_t axis, const Shape& lengths) {
   axis = wrapAxis(axis, x.rank());
+  if (std::optional<Tensors> parts = partsIfJoined(x, axis, lengths)) {
+    for (Tensor& part : *parts) part = assumeShape(part, withSize(x, axis, part.size(axis)));
+    return *parts;
+  }
   if (lengths.size() > 1 && allKnown(lengths)) {
     std::vector<TensorType::Dims> dims;
     for (const Size& length : lengths) {

@@ -1,5 +1,6 @@
 #include "symbolic/algorithms/ordering.h"
 #include "symbolic/algorithms/reduction_arguments.h"
+#include "symbolic/emit/nan.h"
 #include "symbolic/emit/scan.h"
 #include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
@@ -21,7 +22,7 @@ Symbolic runningExtreme(bool largest) {
         scanTogether({x, positions}, axis, [&](const Tensors& earlier, const Tensors& later) {
           // The latest of equal elements wins, and so does the latest NaN.
           Tensor wins = largest ? later[0] >= earlier[0] : later[0] <= earlier[0];
-          if (isFloating(x.dtype())) wins = wins | isNaN(later[0]);
+          if (mayHoldNaN(x)) wins = wins | isNaN(later[0]);
           return Tensors{where(wins, later[0], earlier[0]), where(wins, later[1], earlier[1])};
         });
     return tuple({found[0], found[1]});

@@ -125,7 +125,15 @@ Tensor oneHot(Call& call) {
     const Size largest = toSize(amax(padAxis(flatten(x), 0, 0, 1), {0}));
     classes = max(choose(isLess(classes, 0), largest + 1, classes).size(), 0);
   }
-  return cast(equal(unsqueeze(cast(x, DType::Int64), {-1}), arange(classes)), DType::Int64);
+  const auto encoded = [&](Tensor index) {
+    return cast(equal(unsqueeze(index, {-1}), arange(classes)), DType::Int64);
+  };
+  // OneHot would serve, but ONNX Runtime's dies on an empty tensor.
+  constexpr int64_t kLargestTable = 64;
+  const Tensor index = cast(x, DType::Int64);
+  const bool looksUp = classes.known() && classes != 0 && classes.value() <= kLargestTable &&
+                       index.hasRank() && index.numel() != 0;
+  return looksUp ? take(encoded(arange(classes)), 0, index) : encoded(index);
 }
 
 }  // namespace

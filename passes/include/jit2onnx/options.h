@@ -80,6 +80,8 @@ struct Options {
   std::map<std::string, int> customOpsets = {};
   /// Called after each stage with its name, and the graph as text.
   std::function<void(const std::string& stage, const std::string& graph)> dump = nullptr;
+  /// Leaves out what makes `argmax`, `max`, `sort`, `topk` and their kin exact on NaN.
+  bool assumeNoNan = false;
 };
 
 }  // namespace jit2onnx

@@ -1,0 +1,35 @@
+#include "passes/write/default_attributes.h"
+
+#include <onnx/defs/schema.h>
+
+#include <algorithm>
+
+#include "symbolic/ir/onnx_schema.h"
+
+namespace jit2onnx {
+namespace {
+
+bool isSameScalar(const ::onnx::AttributeProto& a, const ::onnx::AttributeProto& b) {
+  if (a.type() != b.type()) return false;
+  if (a.type() == ::onnx::AttributeProto::INT) return a.i() == b.i();
+  if (a.type() == ::onnx::AttributeProto::FLOAT) return a.f() == b.f();
+  return a.type() == ::onnx::AttributeProto::STRING && a.s() == b.s();
+}
+
+}  // namespace
+
+void dropDefaultAttributes(::onnx::NodeProto& node, int opset) {
+  if (node.attribute().empty() || !node.domain().empty()) return;
+  const OnnxSchema* schema = findOnnxSchema(node.op_type(), opset);
+  if (schema == nullptr) return;
+  const auto& known = schema->definition->attributes();
+  const auto isDefault = [&](const ::onnx::AttributeProto& attribute) {
+    const auto found = known.find(attribute.name());
+    return found != known.end() && isSameScalar(attribute, found->second.default_value);
+  };
+  auto& attributes = *node.mutable_attribute();
+  attributes.erase(std::remove_if(attributes.begin(), attributes.end(), isDefault),
+                   attributes.end());
+}
+
+}  // namespace jit2onnx
