@@ -5,9 +5,16 @@
 #include <algorithm>
 
 #include "symbolic/ir/onnx_schema.h"
+#include "symbolic/support/names.h"
 
 namespace jit2onnx {
 namespace {
+
+/// OpenCV 5.1 has other defaults than ONNX for Split, IsInf and Resize.
+bool isMistakenWhenAbsent(const std::string& name) {
+  static const NameSet kNames("axis detect_negative detect_positive mode");
+  return kNames.contains(name);
+}
 
 bool isSameScalar(const ::onnx::AttributeProto& a, const ::onnx::AttributeProto& b) {
   if (a.type() != b.type()) return false;
@@ -24,6 +31,7 @@ void dropDefaultAttributes(::onnx::NodeProto& node, int opset) {
   if (schema == nullptr) return;
   const auto& known = schema->definition->attributes();
   const auto isDefault = [&](const ::onnx::AttributeProto& attribute) {
+    if (isMistakenWhenAbsent(attribute.name())) return false;
     const auto found = known.find(attribute.name());
     return found != known.end() && isSameScalar(attribute, found->second.default_value);
   };

@@ -12,6 +12,8 @@ Tensor self(Call& call) { return call.tensor("self"); }
 Tensor tiled(Tensor x, Shape counts) {
   x = withRank(x, std::ssize(counts));
   counts.insert(counts.begin(), x.rank() - std::ssize(counts), 1);
+  // PyTorch takes a negative count for an axis that is empty.
+  for (Size& count : counts) count = max(count, 0);
   return tile(x, counts);
 }
 

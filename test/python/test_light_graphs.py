@@ -69,3 +69,15 @@ def test_floor_division_by_a_known_number_is_short_and_exact(convert, dtype, div
 def test_no_attribute_is_written_at_its_default(convert):
     exported = convert(torch.nn.Hardsigmoid(), torch.randn(2, 5))
     assert [attribute.name for attribute in exported.proto.graph.node[0].attribute] == ["alpha"]
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        (torch.nn.Upsample(scale_factor=2), "mode"),
+        (lambda x: x.chunk(2), "axis"),
+    ],
+)
+def test_defaults_that_runtimes_mistake_are_written(convert, line, name):
+    exported = convert(Function(line), torch.randn(2, 1, 2, 2))
+    assert name in [attribute.name for attribute in exported.proto.graph.node[0].attribute]
