@@ -28,8 +28,8 @@ bool endsGate(const Node& sum) {
 
 }  // namespace
 
-void fenceGelusThatShareAHalf(Draft& graph) {
-  if (!hasFault(Fault::GeluFusionTakesSharedHalf)) return;
+void fenceLooseGeluFusions(Draft& graph) {
+  if (!hasFault(Fault::LooseGeluFusion)) return;
   Rewriter rewriter(graph);
   // By what is halved, as the runtime merges the nodes that halve one value.
   std::map<const TensorInfo*, size_t> readers;
@@ -45,7 +45,9 @@ void fenceGelusThatShareAHalf(Draft& graph) {
       const TensorInfo* whole = halvedBy(originIf(half, "Mul"));
       return whole != nullptr && (readers[whole] > 1 || !rewriter.isUsedOnce(half));
     };
-    if (std::ranges::any_of(readersPastNoOps(rewriter, node.outputs[0], "Mul"), takesSharedHalf))
+    const Tensor gate = node.outputs[0];
+    if (!gate.hasRank() || gate.rank() == 0 ||
+        std::ranges::any_of(readersPastNoOps(rewriter, node.outputs[0], "Mul"), takesSharedHalf))
       rewriter.replaceOutput(0, op("Sum", node.inputs));
   });
 }

@@ -51,7 +51,7 @@ class Variance {
   Variance(const Node& sum, const Node& mean, const Node& power)
       : sum_(&sum), x_(power.inputs[0]), exponent_(power.inputs[1]), axes_(trailingAxesOf(mean)) {}
 
-  /// A subtracted mean is fused too, and the node then has one dtype.
+  /// A subtracted mean is fused too, and so are casts around it, though the node has one dtype.
   bool centresRightly(Tensor weight) const {
     const Node* difference = originIf(x_, "Sub");
     const auto isMean = [](Tensor x) { return originIf(x, "ReduceMean") != nullptr; };
@@ -59,7 +59,7 @@ class Variance {
     const Node* mean = originIf(difference->inputs[1], "ReduceMean");
     return mean != nullptr && mean->inputs[0].is(difference->inputs[0]) &&
            trailingAxesOf(*mean) == axes_ && weight.dtype() == x_.dtype() &&
-           difference->outputs[0].is(x_);
+           pastNoOps(mean->inputs[0]).dtype() == x_.dtype() && difference->outputs[0].is(x_);
   }
 
   const Node* sum_;

@@ -42,7 +42,7 @@ std::vector<Pass> passes() {
       {"guarding max pools", keepMinusInfinityInMaxPools},
       {"fencing integer fusions", fenceUnsafeIntegerFusions},
       {"fencing norm fusions", fenceLooseNormFusions},
-      {"fencing GELU fusions", fenceGelusThatShareAHalf},
+      {"fencing GELU fusions", fenceLooseGeluFusions},
       {"replacing ReLUs", replaceRelusThatCannotMerge},
       {"checking blocks", refuseIllegalBlocks},
   };

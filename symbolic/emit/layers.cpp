@@ -40,6 +40,8 @@ Tensor matmul(Tensor a, Tensor b) {
   Shape shape = batch;
   if (a.rank() > 1) shape.push_back(a.size(-2));
   if (b.rank() > 1) shape.push_back(b.size(-1));
+  require(a.dtype() == b.dtype(), "it multiplies ", a.dtype(), " by ", b.dtype(),
+          "; convert both to one dtype");
   if (a.numel() == 0 || b.numel() == 0) return full(shape, 0, a.dtype());
   const bool guardsEmpty = hasFault(Fault::EmptyMatMul);
   const bool avoidsFusion = a.dtype() == DType::Float64 && hasFault(Fault::Float64MatMulFused);

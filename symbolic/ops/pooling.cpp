@@ -23,8 +23,7 @@ Tensor batchedInput(Call& call, int64_t spatial) {
   // To one element, these are a mean over the last axes, which takes any others.
   const bool takesAnyRank = spatial > 1 && call.name().starts_with("aten::adaptive_avg");
   if (takesAnyRank && x.rank() > spatial + 2) return flatten(x, 0, x.rank() - spatial - 2);
-  if (x.rank() != spatial + 1 && x.rank() != spatial + 2 &&
-      !(takesAnyRank && x.rank() == spatial)) {
+  if (x.rank() < spatial + (takesAnyRank ? 0 : 1) || x.rank() > spatial + 2) {
     throw ModelRaises(message("a ", spatial, "-d pool does not take a tensor of rank ", x.rank()));
   }
   return withRank(x, spatial + 2);

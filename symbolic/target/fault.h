@@ -70,8 +70,9 @@ enum class Fault : uint8_t {
   /// Whatever has the operators of a norm is fused into one. It then has the default epsilon unless
   /// its own is a float32 constant, and a weight that cannot broadcast.
   LooseNormFusion,
-  /// The fusion of a GELU removes `x * 0.5`, even if something else reads it.
-  GeluFusionTakesSharedHalf,
+  /// The fusion of a GELU removes `x * 0.5`, even if something else reads it, and its kernel takes
+  /// no 0-d tensor.
+  LooseGeluFusion,
   /// A Relu is merged into the Clip after it, which fails for float64 and for integers.
   ReluMergedIntoClip,
   /// A Pad is merged into the pool after it, although a pool's own padding does not count as zeros.

@@ -85,7 +85,7 @@ std::map<Fault, std::string_view> faults() {
       {Fault::Float64MatMulFused, "1.24"},
       {Fault::Float64SigmoidFused, "1.24"},
       {Fault::LooseNormFusion, "1.24"},
-      {Fault::GeluFusionTakesSharedHalf, "1.24"},
+      {Fault::LooseGeluFusion, "1.24"},
       {Fault::ReluMergedIntoClip, "1.24"},
       {Fault::PadMergedIntoPool, "1.24"},
       {Fault::ReshapeSizeInferred, "1.24"},

@@ -53,11 +53,22 @@ TEST(NormFences, KeepWhatOnlyLooksLikeANorm) {
   }
 }
 
-TEST(GeluFences, StandOnlyWhereTheHalfIsShared) {
+TEST(NormFences, KeepTheCastBeforeANorm) {
+  const std::string source = R"(def forward(self, x):
+  y, w = x.float(), torch.tensor([1., 2., 3., 4.])
+  centred = y - y.mean(-1, True)
+  return centred / (centred.pow(2).mean(-1, True) + 0.25).sqrt() * w + w
+)";
+  for (const char* input : {"x:int64[n,4]", "x:float16[n,4]", "x:float64[n,4]"})
+    EXPECT_TRUE(agrees(source, {input}));
+}
+
+TEST(GeluFences, StandOnlyWhereTheFusionWouldFail) {
   const std::string gelu =
       "x * 0.5 * (1 + (0.7978845608028654 * (x + 0.044715 * x.pow(3))).tanh())";
   EXPECT_THAT(operators(gelu, {"x:float32[n,4]"}), Not(Contains("Sum")));
   EXPECT_TRUE(agrees(gelu + " * x, ((x + 0) * 0.5).exp()", {"x:float32[n,4]"}));
+  EXPECT_TRUE(agrees(gelu, {"x:float32[]"}));
 }
 
 TEST(ReluFences, ReplaceOnlyThoseThatCannotMerge) {

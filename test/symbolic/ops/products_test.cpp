@@ -53,5 +53,10 @@ TEST(Products, StayInHalfPrecisionUnlessScaled) {
   EXPECT_THAT(operators("torch.baddbmm(x, x, x, alpha=0.5)", inputs), testing::Contains("Cast"));
 }
 
+TEST(Products, OfTwoDtypesAreRefusedEvenIfEmpty) {
+  EXPECT_THAT(refusal("x @ y", {"x:int32[4,4]", "y:float32[2,4,0]"}),
+              testing::HasSubstr("one dtype"));
+}
+
 }  // namespace
 }  // namespace jit2onnx::test

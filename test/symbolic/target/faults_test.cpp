@@ -53,7 +53,7 @@ std::vector<Witness> witnesses() {
       {Fault::Float64MatMulFused, "x.t() @ x", doubles},
       {Fault::Float64SigmoidFused, "x * x.sigmoid()", doubles},
       {Fault::LooseNormFusion, "torch.layer_norm(x, [3], x[0], x[1], eps=0.5)", doubles},
-      {Fault::GeluFusionTakesSharedHalf,
+      {Fault::LooseGeluFusion,
        "x * 0.5 * (1 + (0.7978845608028654 * (x + 0.044715 * x.pow(3))).tanh()), x * 0.5", floats},
       {Fault::ReluMergedIntoClip, "x.relu().clamp(-1, 2)", doubles},
       {Fault::PadMergedIntoPool,
