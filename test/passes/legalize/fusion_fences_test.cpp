@@ -63,6 +63,12 @@ TEST(NormFences, KeepTheCastBeforeANorm) {
     EXPECT_TRUE(agrees(source, {input}));
 }
 
+TEST(NormFences, KeepOnlyANarrowNormApartFromItsSum) {
+  const std::string source = "torch.layer_norm(x + x.sin(), [x.size(2)])";
+  EXPECT_THAT(operators(source, {"x:float32[n,2,4]"}), Contains("Sum"));
+  EXPECT_THAT(operators(source, {"x:float32[n,2,16]"}), Not(Contains("Sum")));
+}
+
 TEST(GeluFences, StandOnlyWhereTheFusionWouldFail) {
   const std::string gelu =
       "x * 0.5 * (1 + (0.7978845608028654 * (x + 0.044715 * x.pow(3))).tanh())";
