@@ -56,6 +56,10 @@ class Variance {
     const Node* difference = originIf(x_, "Sub");
     const auto isMean = [](Tensor x) { return originIf(x, "ReduceMean") != nullptr; };
     if (difference == nullptr || std::ranges::none_of(difference->inputs, isMean)) return true;
+    // That kernel takes the variance in one pass. A few numbers are often so close that this loses
+    // most digits.
+    constexpr int64_t kFewestNumbers = 8;
+    if (weight.numel().value() < kFewestNumbers) return false;
     const Node* mean = originIf(difference->inputs[1], "ReduceMean");
     return mean != nullptr && mean->inputs[0].is(difference->inputs[0]) &&
            trailingAxesOf(*mean) == axes_ && weight.dtype() == x_.dtype() &&
@@ -81,29 +85,13 @@ bool wouldFuseWrongly(const Rewriter& rewriter, const Node& sum) {
   return false;
 }
 
-/// A sum is fused with the norm after it, into a kernel that takes the variance in one pass. A few
-/// numbers are often so close that this loses most digits, and fusing so few saves little.
-bool feedsNarrowNorm(const Rewriter& rewriter, const Node& sum) {
-  constexpr int64_t kNarrowest = 16;
-  if (sum.type != "Add") return false;
-  const Tensor total = sum.outputs[0];
-  if (!total.hasRank() || total.rank() < 2 || !isFloating(total.dtype()) ||
-      !provablyAtMost(total.size(-1), kNarrowest - 1))
-    return false;
-  const auto feeds = [&](std::string_view type) {
-    return !readersPastNoOps(rewriter, total, type).empty();
-  };
-  return feeds("LayerNormalization") || (feeds("ReduceMean") && feeds("Sub"));
-}
-
 }  // namespace
 
 void fenceLooseNormFusions(Draft& graph) {
   if (!hasFault(Fault::LooseNormFusion)) return;
   Rewriter rewriter(graph);
   rewriter.forEachNode([&](const Node& node) {
-    if (wouldFuseWrongly(rewriter, node) || feedsNarrowNorm(rewriter, node))
-      rewriter.replaceOutput(0, op("Sum", node.inputs));
+    if (wouldFuseWrongly(rewriter, node)) rewriter.replaceOutput(0, op("Sum", node.inputs));
   });
 }
 

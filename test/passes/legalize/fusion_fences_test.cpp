@@ -30,7 +30,7 @@ TEST(NormFences, LeaveAPlainFloat32NormToBeFused) {
 }
 
 TEST(NormFences, KeepWhatOnlyLooksLikeANorm) {
-  const std::string weight = "torch.tensor([1., 2., 3., 4.])";
+  const std::string weight = "torch.arange(1., 9.)";
   const auto root = [](const std::string& x, const std::string& epsilon = "0.25") {
     return message("((", x, ").pow(2).mean(-1, True) + ", epsilon, ").sqrt()");
   };
@@ -49,24 +49,24 @@ TEST(NormFences, KeepWhatOnlyLooksLikeANorm) {
            message("((", centred, ") / ", root(centred), ").double()"),
        }) {
     const std::string scaled = message("(", weight, " * (", unit, ") + ", weight, ").float()");
-    EXPECT_TRUE(agrees(scaled, {"x:float32[n,4]"}));
+    EXPECT_TRUE(agrees(scaled, {"x:float32[n,8]"}));
   }
 }
 
 TEST(NormFences, KeepTheCastBeforeANorm) {
   const std::string source = R"(def forward(self, x):
-  y, w = x.float(), torch.tensor([1., 2., 3., 4.])
+  y, w = x.float(), torch.arange(8.)
   centred = y - y.mean(-1, True)
   return centred / (centred.pow(2).mean(-1, True) + 0.25).sqrt() * w + w
 )";
-  for (const char* input : {"x:int64[n,4]", "x:float16[n,4]", "x:float64[n,4]"})
+  for (const char* input : {"x:int64[n,8]", "x:float16[n,8]", "x:float64[n,8]"})
     EXPECT_TRUE(agrees(source, {input}));
 }
 
-TEST(NormFences, KeepOnlyANarrowNormApartFromItsSum) {
-  const std::string source = "torch.layer_norm(x + x.sin(), [x.size(2)])";
-  EXPECT_THAT(operators(source, {"x:float32[n,2,4]"}), Contains("Sum"));
-  EXPECT_THAT(operators(source, {"x:float32[n,2,16]"}), Not(Contains("Sum")));
+TEST(NormFences, KeepANarrowNormFromAOnePassVariance) {
+  const std::string source = "torch.layer_norm(x, [x.size(1)], x[0], x[1])";
+  EXPECT_THAT(operators(source, {"x:float32[2,4]"}, {.opset = 14}), Contains("Sum"));
+  EXPECT_THAT(operators(source, {"x:float32[2,8]"}, {.opset = 14}), Not(Contains("Sum")));
 }
 
 TEST(GeluFences, StandOnlyWhereTheFusionWouldFail) {

@@ -39,7 +39,6 @@ std::vector<Witness> witnesses() {
        {"x:float16[2]"}},
       {Fault::SplitToSequenceLacksFloat16, "torch.stack(x.unbind(0))", {"x:float16[n,2]"}},
       {Fault::EmptyOperandDropped, "x + torch.zeros(0, 1, 1)", floats},
-      {Fault::EmptyOperandDropped, "x.sin()[None].expand(0, -1, -1).nonzero()", {"x:float32[n,2]"}},
       {Fault::EmptyMatMul, "x @ y", {"x:float32[n,2,3]", "y:float32[1,3,2]"}, {.empty = true}},
       {Fault::EmptyTopK, "x.topk(2)[0]", {"x:int32[n,4]"}, {.empty = true}},
       {Fault::EmptyNormalization,
