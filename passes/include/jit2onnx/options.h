@@ -50,6 +50,19 @@ class InputSpec {
 enum class Target : uint8_t {
   OnnxRuntime,  ///< Keep to the dtypes that ONNX Runtime's CPU kernels run.
   Onnx,         ///< Keep to the ONNX specification alone.
+  OpenVino,     ///< Keep to what OpenVINO computes rightly on a CPU.
+  OpenCv,       ///< Keep to what OpenCV's dnn module computes rightly.
+  TensorRt,     ///< Keep to the operators and dtypes that NVIDIA lists.
+};
+
+/// The type in which float32 weights are stored and most of the model is computed.
+enum class Precision : uint8_t { Unchanged, Float16, BFloat16 };
+
+enum class Quantize : uint8_t {
+  None,
+  Int8Weights,  ///< Blocks of weights behind DequantizeLinear.
+  Int4Weights,
+  Int8Dynamic,  ///< Weights by channel, and activations quantized at run time.
 };
 
 /// What becomes of the module's parameters and buffers.
@@ -82,6 +95,13 @@ struct Options {
   std::function<void(const std::string& stage, const std::string& graph)> dump = nullptr;
   /// Leaves out what makes `argmax`, `max`, `sort`, `topk` and their kin exact on NaN.
   bool assumeNoNan = false;
+  /// These two trade accuracy for size and speed.
+  Precision precision = Precision::Unchanged;
+  Quantize quantize = Quantize::None;
+  /// The paths of the modules that `precision` and `quantize` leave alone.
+  std::vector<std::string> excluded = {};
+  /// For the model's `metadata_props`.
+  std::map<std::string, std::string> metadata = {};
 };
 
 }  // namespace jit2onnx
