@@ -12,6 +12,7 @@
 #include "symbolic/emit/op.h"
 #include "symbolic/emit/shapes.h"
 #include "symbolic/emit/sizes.h"
+#include "symbolic/emit/wide_floats.h"
 #include "symbolic/forms/jagged/dispatch.h"
 #include "symbolic/ir/constant.h"
 #include "symbolic/ir/constant_data.h"
@@ -73,6 +74,14 @@ bool mayHideEffects(const Operation& operation, const Values& arguments) {
 const TensorRef& referenceIn(const Value& value) {
   require(value.as<TensorRef>() != nullptr, "writing to a list of tensors is not supported");
   return *value.as<TensorRef>();
+}
+
+/// Python's floats do not count, which a trace keeps in 0-d tensors.
+bool holdsFloat64(const Value& value) {
+  return static_cast<bool>(findTensor(value, [](Tensor x) {
+    return (x.dtype() == DType::Float64 || x.dtype() == DType::Complex128) &&
+           (!x.hasRank() || x.rank() > 0);
+  }));
 }
 
 }  // namespace
@@ -261,6 +270,9 @@ Value Dispatcher::functionalResult(torch::jit::Node& node, const Operation& oper
   try {
     result = conformed(applyRule(*rule, call), *operation.schema);
     operation.checkAllRead(call);
+    // One float64 result of narrower operands is only rounded. A chain of them may magnify that.
+    if (holdsFloat64(result) && std::ranges::any_of(call.arguments(), holdsFloat64))
+      needFloat64("float64 tensors; use float32");
   } catch (const Refusal&) {
     if (!known) throw;
     call.aliases(Aliasing::Unknown);

@@ -11,6 +11,9 @@
 #include "passes/bridge/hooks.h"
 #include "passes/legalize/activation_fences.h"
 #include "passes/legalize/blocks.h"
+#include "passes/legalize/collected_lists.h"
+#include "passes/legalize/expansions/expansions.h"
+#include "passes/legalize/float64.h"
 #include "passes/legalize/max_pools.h"
 #include "passes/legalize/norm_fences.h"
 #include "passes/legalize/quantization_fences.h"
@@ -44,6 +47,8 @@ std::vector<Pass> passes() {
       {"fencing norm fusions", fenceLooseNormFusions},
       {"fencing GELU fusions", fenceLooseGeluFusions},
       {"replacing ReLUs", replaceRelusThatCannotMerge},
+      {"counting collected lists", keepOnlyCollectedLists},
+      {"narrowing float64", narrowFloat64},
       {"checking blocks", refuseIllegalBlocks},
   };
 }
@@ -58,6 +63,11 @@ void checkOptions(const Options& options) {
   if (options.opset < kOldestOpset || options.opset > kNewestOpset) {
     throw UsageError(message("opset ", options.opset, " is out of range; choose one from ",
                              kOldestOpset, " to ", kNewestOpset));
+  }
+  const TargetProfile& target = profileOf(options.target);
+  if (options.opset > target.newestOpset) {
+    throw UsageError(message(target.title, " reads no opset above ", target.newestOpset,
+                             "; choose a lower one than ", options.opset));
   }
   if (options.nanGuards && options.assumeNoNan)
     throw UsageError(
@@ -76,8 +86,8 @@ class Conversion {
  public:
   Conversion(const Source& source, const Options& options)
       : options_(options),
-        builder_(
-            {options.opset, profileOf(options.target), options.nanGuards, options.assumeNoNan}),
+        builder_({options.opset, profileOf(options.target), options.nanGuards, options.assumeNoNan,
+                  expanderFor(profileOf(options.target))}),
         walk_(builtInRules(), options.passThrough) {
     runStage({"lowering", [&](Draft&) { lowerIntoDraft(source, options, walk_); }});
     dump("lowered");

@@ -12,6 +12,9 @@ std::span<const NamedTarget> allTargets() {
   static constexpr auto kTargets = std::to_array<NamedTarget>({
       {Target::OnnxRuntime, "onnxruntime", onnxRuntimeTarget},
       {Target::Onnx, "onnx", specificationTarget},
+      {Target::OpenVino, "openvino", openVinoTarget},
+      {Target::OpenCv, "opencv", openCvTarget},
+      {Target::TensorRt, "tensorrt", tensorRtTarget},
   });
   return kTargets;
 }

@@ -84,7 +84,7 @@ ModelUnderTest::ModelUnderTest(const Runtime& runtime, const std::filesystem::pa
     : facts_(std::move(facts)),
       parameters_(parameters),
       comparer_(facts_, options.rtol, options.atol),
-      session_(runtime, path, optimize),
+      session_(runtime.open(path, facts_, optimize)),
       resultCount_(facts_.outputs.size()) {
   const std::vector<InputSpec>& specs = parameters.specs();
   for (const std::string& name : parameters.inputNames()) {
@@ -101,18 +101,18 @@ ModelUnderTest::ModelUnderTest(const Runtime& runtime, const std::filesystem::pa
 
 std::vector<Leaves> ModelUnderTest::run(const Expectation& expectation) const {
   const std::map<std::string, c10::IValue> given = parameters_.feeds(expectation.sample);
-  std::map<std::string, c10::IValue> feeds;
+  std::vector<c10::IValue> feeds;
   for (const ModelFacts::Input& input : facts_.inputs) {
     if (given.contains(input.name)) {
-      feeds[input.name] = given.at(input.name);
+      feeds.push_back(given.at(input.name));
       continue;
     }
     const Leaves state = stateOf(expectation.before, input);
     if (input.isSequence && state.empty()) return {};
-    feeds[input.name] =
-        input.isSequence ? c10::IValue(state) : (state.empty() ? placeholderFor(input) : state[0]);
+    feeds.push_back(input.isSequence ? c10::IValue(state)
+                                     : (state.empty() ? placeholderFor(input) : state[0]));
   }
-  return session_.run(feeds, facts_.outputNames());
+  return session_->run(feeds);
 }
 
 std::vector<Comparison> ModelUnderTest::compare(std::vector<Leaves> got,

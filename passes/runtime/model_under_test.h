@@ -20,7 +20,7 @@ struct Expectation {
 class ModelUnderTest {
  public:
   /// Throws FileError if it is no ONNX model, UsageError if it does not take these parameters, and
-  /// RuntimeFailure if ONNX Runtime cannot load it.
+  /// RuntimeFailure if the runtime cannot load it.
   ModelUnderTest(const Runtime& runtime, const std::filesystem::path& path, ModelFacts facts,
                  const Parameters& parameters, const VerifyOptions& options, bool optimize = true);
 
@@ -37,7 +37,7 @@ class ModelUnderTest {
   ModelFacts facts_;
   const Parameters& parameters_;
   Comparer comparer_;
-  RuntimeSession session_;
+  std::unique_ptr<RuntimeSession> session_;
   size_t resultCount_;
 };
 

@@ -58,7 +58,8 @@ class Search {
     } catch (const ConversionError&) {
       if (isOne) return std::nullopt;
     } catch (const RuntimeFailure& failure) {
-      if (isOne) return blame(first, message("ONNX Runtime fails on it: ", failure.what()));
+      if (isOne)
+        return blame(first, message(subject_.runtime.name(), " fails on it: ", failure.what()));
     }
     const size_t middle = std::midpoint(first, end);
     const std::optional<Divergence> early = among(first, middle);

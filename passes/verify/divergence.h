@@ -21,7 +21,7 @@ struct Divergence {
   std::optional<std::string> whyOpen = std::nullopt;
 };
 
-/// The first node whose result in ONNX Runtime is not LibTorch's. To see that, the nodes that ran
+/// The first node whose result in the runtime is not LibTorch's. To see that, the nodes that ran
 /// are exported again, with every result as an output.
 std::optional<Divergence> firstDivergence(const Subject& subject, const Expectation& failed);
 

@@ -84,7 +84,8 @@ bool Judge::agreesUnoptimized(const Expectation& expectation) const try {
 
 void Judge::findCause(Verdict& verdict, const Expectation& expectation) const try {
   if (agreesUnoptimized(expectation)) {
-    verdict.cause = "the file agrees once ONNX Runtime's graph optimizations are off";
+    verdict.cause =
+        "the file agrees once " + subject_.runtime.name() + "'s graph optimizations are off";
     return;
   }
   const std::optional<Divergence> found = firstDivergence(subject_, expectation);

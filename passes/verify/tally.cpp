@@ -16,11 +16,8 @@ std::string withoutDigits(std::string text) {
 
 }  // namespace
 
-Tally::Tally(const Parameters& parameters, const ModelFacts& facts, std::string runtimeVersion)
-    : parameters_(parameters),
-      facts_(facts),
-      runtimeVersion_(std::move(runtimeVersion)),
-      noise_(facts.outputs.size()) {
+Tally::Tally(const Parameters& parameters, const ModelFacts& facts, const Runtime& runtime)
+    : parameters_(parameters), facts_(facts), runtime_(runtime), noise_(facts.outputs.size()) {
   for (const ModelFacts::Output& output : facts.outputs) outputs_.push_back({output.name});
 }
 
@@ -89,8 +86,8 @@ Verification Tally::conclude(Verification::Outcome outcome, const std::string& c
                              const std::optional<Problem>& culprit) const {
   std::ostringstream report;
   if (calls_ > 0) {
-    report << "compared ONNX Runtime " << runtimeVersion_ << " with PyTorch on " << calls_
-           << (calls_ == 1 ? " call\n" : " calls\n");
+    report << "compared " << runtime_.name() << ' ' << runtime_.version() << " with PyTorch on "
+           << calls_ << (calls_ == 1 ? " call\n" : " calls\n");
     for (const std::string& axis : parameters_.freeAxes()) {
       const std::set<int64_t>& sizes = compared_.at(axis);
       report << "  " << axis << (sizes.size() == 1 ? " only at " : " at ") << c10::Join(", ", sizes)

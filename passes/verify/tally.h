@@ -10,7 +10,7 @@ namespace jit2onnx::checking {
 /// What a verification has seen so far, and how it is told to the user.
 class Tally {
  public:
-  Tally(const Parameters& parameters, const ModelFacts& facts, std::string runtimeVersion);
+  Tally(const Parameters& parameters, const ModelFacts& facts, const Runtime& runtime);
 
   void addCall(const Sizes& sizes);
   void addErrors(const std::vector<Comparison>& comparisons);
@@ -38,7 +38,7 @@ class Tally {
 
   const Parameters& parameters_;
   const ModelFacts& facts_;
-  std::string runtimeVersion_;
+  const Runtime& runtime_;
   int calls_ = 0;
   std::map<std::string, std::set<int64_t>> compared_;
   struct Skipped {

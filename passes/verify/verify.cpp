@@ -43,7 +43,7 @@ class Verifier {
         given_(std::move(given)),
         example_(subject.parameters.hintsFrom(subject.options.example)),
         oracle_(subject, module, given_.empty() ? example_ : given_[0]),
-        tally_(subject.parameters, model.facts(), subject.runtime.version()) {}
+        tally_(subject.parameters, model.facts(), subject.runtime) {}
 
   Verification run() try {
     const Sizes start = given_.empty() ? checkStartingSizes() : checkGivenInputs();
@@ -227,7 +227,8 @@ class Verifier {
       if (got.empty()) return false;
       verdict = judge_.ofResults(got, expectation, isExtreme);
     } catch (const RuntimeFailure& failure) {
-      verdict = {Verdict::Kind::Differs, {}, message("ONNX Runtime fails: ", failure.what())};
+      verdict = {
+          Verdict::Kind::Differs, {}, message(subject_.runtime.name(), " fails: ", failure.what())};
     }
     if (verdict.kind == Verdict::Kind::Differs) judge_.findCause(verdict, expectation);
     const bool asksOriginal =
@@ -329,7 +330,7 @@ class Verifier {
 std::string whyNotLoaded(const ModelFacts& facts, const Runtime& runtime, const char* failure) {
   std::vector<std::string> custom;
   for (const auto& [type, count] : facts.customNodes) custom.push_back(type);
-  return message("not verified: ONNX Runtime ", runtime.version(), " cannot load the file",
+  return message("not verified: ", runtime.name(), " ", runtime.version(), " cannot load the file",
                  custom.empty()
                      ? ""
                      : ", which has nodes of a custom domain (" + c10::Join(", ", custom) + ")",
@@ -355,7 +356,7 @@ Verification verifyMethod(const torch::jit::Module& module, const std::string& m
       return results;
     };
   }
-  const Runtime runtime(options.runtime);
+  const std::unique_ptr<Runtime> runtime = runtimeFor(exported.target, options.runtime);
   const torch::jit::Method method = methodOf(module, methodName);
   const Parameters parameters(method, exported.inputs);
   std::vector<Sample> given;
@@ -364,13 +365,13 @@ Verification verifyMethod(const torch::jit::Module& module, const std::string& m
   const ModelFacts facts = factsOf(path);
   std::optional<ModelUnderTest> model;
   try {
-    model.emplace(runtime, path, facts, parameters, options);
+    model.emplace(*runtime, path, facts, parameters, options);
   } catch (const RuntimeFailure& failure) {
-    return Tally(parameters, facts, runtime.version())
-        .conclude(Inconclusive, whyNotLoaded(facts, runtime, failure.what()));
+    return Tally(parameters, facts, *runtime)
+        .conclude(Inconclusive, whyNotLoaded(facts, *runtime, failure.what()));
   }
   const Program program(method);
-  const Subject subject = {method, program, parameters, exported, neutralOptions, runtime};
+  const Subject subject = {method, program, parameters, exported, neutralOptions, *runtime};
   return Verifier(subject, module, path, *model, std::move(given)).run();
 } catch (const Error&) {
   throw;

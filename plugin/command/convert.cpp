@@ -30,7 +30,7 @@ std::string noteOnTracedSpecs(const std::vector<InputSpec>& specs) {
 
 /// What can go wrong here should do so before anything is written.
 VerifyOptions prepareVerification(const Request& request, const Archive& archive) {
-  const checking::Runtime runtime(request.runtime);
+  checking::runtimeFor(request.options.target, request.runtime);
   std::error_code ignored;
   if (std::filesystem::is_other(request.output, ignored))
     throw UsageError("--verify reads the output back, so that must be a regular file");

@@ -6,6 +6,7 @@
 #include "passes/bridge/operation.h"
 #include "passes/custom/custom_operators.h"
 #include "passes/pipeline/pipeline.h"
+#include "passes/pipeline/targets.h"
 #include "passes/read/archive.h"
 #include "passes/read/mapped_file.h"
 #include "passes/report/marks.h"
@@ -162,10 +163,23 @@ void addConversion(const Archive& archive, ExportOptions options, Inspection& in
     return opset == inspection.opset ? converts
                                      : tryLowering(archive, options, isShown, inspection).empty();
   };
-  if (!converts && !convertsAt(kNewestOpset, false)) return;
+  if (!converts && !convertsAt(profileOf(options.target).newestOpset, false)) return;
   int lowest = kOldestOpset;
   while (!convertsAt(lowest, !converts)) ++lowest;
   inspection.lowestOpset = lowest;
+}
+
+void addTargets(const Archive& archive, const ExportOptions& chosen, Inspection& inspection) {
+  ExportOptions options = chosen;
+  options.dump = nullptr;
+  for (const NamedTarget& named : allTargets()) {
+    options.target = named.target;
+    options.opset = std::min(chosen.opset, named.profile().newestOpset);
+    inspection.targets.emplace_back(named.name,
+                                    named.target == chosen.target
+                                        ? inspection.unsupported
+                                        : tryLowering(archive, options, false, inspection));
+  }
 }
 
 Inspection inspectionOf(Request& request) {
@@ -201,6 +215,7 @@ Inspection inspectionOf(Request& request) {
   }
   if (!request.dumpFolder.empty()) options.dump = dumpInto(request.dumpFolder);
   addConversion(archive, options, inspection);
+  addTargets(archive, options, inspection);
   return inspection;
 }
 

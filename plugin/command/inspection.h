@@ -45,6 +45,8 @@ struct Inspection {
   /// Why it does not convert or, with no conversion tried, the operators that have no rule.
   std::vector<Problem> unsupported;
   std::optional<int> lowestOpset;
+  /// For each target, why it does not convert for that one at `opset`, or its newest below that.
+  std::vector<std::pair<std::string, std::vector<Problem>>> targets;
 
   /// The rest is of the result at `opset`, or failing that at `lowestOpset`.
   Counts onnxOperators;

@@ -44,12 +44,31 @@ void printProblems(const std::vector<Problem>& problems, std::ostream& out) {
   }
 }
 
+void printTargets(const Inspection& inspection, std::ostream& out) {
+  out << '\n';
+  const auto isSame = [](const Problem& a, const Problem& b) {
+    return a.op == b.op && a.reason == b.reason;
+  };
+  for (const auto& [target, problems] : inspection.targets) {
+    out << "target " << target << ": ";
+    if (problems.empty()) {
+      out << "converts\n";
+    } else if (std::ranges::equal(problems, inspection.unsupported, isSame)) {
+      out << "refused, as above\n";
+    } else {
+      out << "refused\n";
+      printProblems(problems, out);
+    }
+  }
+}
+
 void printConversion(const Inspection& inspection, std::ostream& out) {
   out << "\ninputs:\n";
   for (const std::string& spec : inspection.inputs) out << "  --input '" << spec << "'\n";
   out << "\nunsupported at opset " << inspection.opset
       << (inspection.unsupported.empty() ? ": nothing\n" : ":\n");
   printProblems(inspection.unsupported, out);
+  printTargets(inspection, out);
   out << "\nlowest opset: "
       << (inspection.lowestOpset ? std::to_string(*inspection.lowestOpset) : "none converts it")
       << '\n';
@@ -104,6 +123,14 @@ Json problemJson(const Problem& problem) {
           {"source", problem.source}};
 }
 
+Json targetsJson(const Inspection& inspection) {
+  Json targets;
+  for (const auto& [target, problems] : inspection.targets)
+    targets[target] = {{"converts", problems.empty()},
+                       {"unsupported", arrayOf(problems, problemJson)}};
+  return targets;
+}
+
 }  // namespace
 
 void printText(const Inspection& inspection, std::ostream& out) {
@@ -145,6 +172,7 @@ void printJson(const Inspection& inspection, std::ostream& out) {
                      {"converts", orNull(inspection.converts)},
                      {"unsupported", arrayOf(inspection.unsupported, problemJson)},
                      {"lowest_opset", orNull(inspection.lowestOpset)},
+                     {"targets", targetsJson(inspection)},
                      {"onnx_operators", ofResult(inspection.onnxOperators)},
                      {"portability", ofResult(inspection.portability)},
                      {"warnings", inspection.warnings}};

@@ -72,9 +72,10 @@ void addCustomOperatorOptions(CLI::App& app, Arguments& arguments) {
 void addCheckingOptions(CLI::App& app, Arguments& arguments) {
   Request& request = arguments.request;
   app.option_defaults()->group("Checking");
-  CLI::Option* verify = app.add_flag("--verify", request.verify,
-                                     "Compare the written file in ONNX Runtime with the module, "
-                                     "and exit with 3 unless they agree");
+  CLI::Option* verify =
+      app.add_flag("--verify", request.verify,
+                   "Compare the written file, in the target's runtime, with the module, "
+                   "and exit with 3 unless they agree");
   addRepeatable(app, "--verify-input", request.verifyInputs, "[NAME=]FILE",
                 "Inputs of your own, from numpy.save or torch.save")
       ->needs(verify);
@@ -84,8 +85,9 @@ void addCheckingOptions(CLI::App& app, Arguments& arguments) {
         ->check(CLI::NonNegativeNumber)
         ->needs(verify);
   }
-  app.add_option("--onnxruntime", request.runtime,
-                 "ONNX Runtime's shared library (default: $JIT2ONNX_ONNXRUNTIME, or the system's)")
+  app.add_option("--runtime-library,--onnxruntime", request.runtime,
+                 "That runtime's shared library (default: $JIT2ONNX_ONNXRUNTIME or "
+                 "$JIT2ONNX_OPENVINO, or the system's)")
       ->type_name("LIB")
       ->needs(verify);
   CLI::Option* inspect =

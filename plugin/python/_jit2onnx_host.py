@@ -14,11 +14,22 @@ from importlib.util import find_spec
 from pathlib import Path
 
 PACKAGE = Path(__file__).with_name("jit2onnx")
+_RUNTIMES = {
+    "onnxruntime": ("JIT2ONNX_ONNXRUNTIME", "capi/libonnxruntime.so*"),
+    "openvino": ("JIT2ONNX_OPENVINO", "libs/libopenvino_c.so*"),
+}
 
 
 def _folder_of(package: str) -> Path | None:
     spec = find_spec(package)
     return Path(spec.origin).parent if spec and spec.origin else None
+
+
+def runtime_library(package: str) -> str:
+    """The one that the environment names, or else the one in that package, if any."""
+    variable, pattern = _RUNTIMES[package]
+    folder = _folder_of(package)
+    return os.environ.get(variable) or (str(next(folder.glob(pattern), "")) if folder else "")
 
 
 def _libraries_of(torch: Path) -> Path:
@@ -56,9 +67,9 @@ def run_command() -> None:
     # torch need not be in the same site-packages, and libraries given to --load need it too.
     paths = [str(_libraries_of(torch)), os.environ.get("LD_LIBRARY_PATH")]
     os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, paths))
-    if runtime := _folder_of("onnxruntime"):
-        for library in runtime.glob("capi/libonnxruntime.so*"):
-            os.environ.setdefault("JIT2ONNX_ONNXRUNTIME", str(library))
+    for package, (variable, _) in _RUNTIMES.items():
+        if library := runtime_library(package):
+            os.environ[variable] = library
     # Python ignores these, and a program that replaces it would inherit that.
     for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored, signal.SIG_DFL)

@@ -6,6 +6,7 @@
 #include "symbolic/emit/arithmetic.h"
 #include "symbolic/emit/indexing.h"
 #include "symbolic/emit/op.h"
+#include "symbolic/emit/reduce.h"
 #include "symbolic/emit/shapes.h"
 #include "symbolic/ir/constant.h"
 #include "symbolic/support/refusal.h"
@@ -72,7 +73,11 @@ Tensor andByArithmetic(Tensor a, Tensor b) {
   const Tensor bits = bitsOf(a) * bitsOf(b);
   const Shape shape = broadcast(a.shape(), b.shape());
   const Tensor rows = reshape(bits, {product(shape), weights.size(0)});
-  const Tensor low = reshape(op("MatMul", {rows, unsqueeze(weights, {1})}), shape);
+  // ONNX Runtime's ReduceSum rounds a large int64.
+  const Tensor low =
+      reshape(supports("MatMul", DType::Int64) ? op("MatMul", {rows, unsqueeze(weights, {1})})
+                                               : sum(rows * weights, {1}),
+              shape);
   return cast(where((a < 0) & (b < 0), low + kMinInt, low), dtype);
 }
 
@@ -85,24 +90,24 @@ Tensor asInt64(Tensor x) {
 
 Tensor bitwiseAnd(Tensor a, Tensor b) {
   if (a.dtype() == DType::Bool) return a & b;
-  return opset() >= 18 ? op("BitwiseAnd", {a, b}) : andByArithmetic(a, b);
+  return supports("BitwiseAnd", a.dtype()) ? op("BitwiseAnd", {a, b}) : andByArithmetic(a, b);
 }
 
 Tensor bitwiseOr(Tensor a, Tensor b) {
   if (a.dtype() == DType::Bool) return a | b;
-  return opset() >= 18 ? op("BitwiseOr", {a, b}) : a - andByArithmetic(a, b) + b;
+  return supports("BitwiseOr", a.dtype()) ? op("BitwiseOr", {a, b}) : a - andByArithmetic(a, b) + b;
 }
 
 Tensor bitwiseXor(Tensor a, Tensor b) {
   if (a.dtype() == DType::Bool) return a ^ b;
-  if (opset() >= 18) return op("BitwiseXor", {a, b});
+  if (supports("BitwiseXor", a.dtype())) return op("BitwiseXor", {a, b});
   const Tensor common = andByArithmetic(a, b);
   return (a - common) + (b - common);
 }
 
 Tensor bitwiseNot(Tensor x) {
   if (x.dtype() == DType::Bool) return ~x;
-  return opset() >= 18 ? op("BitwiseNot", {x}) : -1 - x;
+  return supports("BitwiseNot", x.dtype()) ? op("BitwiseNot", {x}) : -1 - x;
 }
 
 // ONNX's BitShift takes only unsigned types, and leaves a shift that is too long open.

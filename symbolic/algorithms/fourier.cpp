@@ -4,12 +4,14 @@
 #include <numbers>
 
 #include "symbolic/algorithms/elementary.h"
+#include "symbolic/emit/builder.h"
 #include "symbolic/emit/indexing.h"
 #include "symbolic/emit/layers.h"
 #include "symbolic/emit/op.h"
 #include "symbolic/emit/shapes.h"
 #include "symbolic/emit/slicing.h"
 #include "symbolic/ir/constant.h"
+#include "symbolic/support/refusal.h"
 #include "symbolic/target/fault.h"
 
 namespace jit2onnx {
@@ -44,6 +46,8 @@ Complex fourierMatrix(Size rows, Size columns, Size n, DType dtype) {
 Complex byMatrix(const Complex& z, bool isReal, Size n, Size count) {
   if (n.known() && n.value() > kLongestByMatrix) {
     needOpset(kFirstOpsetWithDft, "a Fourier transform of this length");
+    refuseAs(RefusalKind::Target, builder().settings().target.title,
+             " has no DFT, and a matrix serves only up to ", kLongestByMatrix, " points");
   }
   const DType dtype = z.re.dtype();
   const Complex matrix = fourierMatrix(z.re.size(1), count, n, dtype);
@@ -80,8 +84,8 @@ Complex leadingValues(Complex z, int64_t axis, Size n, Size count, Direction dir
   shape.back() = count;
   z = eachPart(z, [&](Tensor part) { return reshape(part, rows); });
   const bool prefersMatrix = n.known() && n.value() <= kLongestFasterByMatrix && !suitsOperator(n);
-  z = opset() < kFirstOpsetWithDft || prefersMatrix ? byMatrix(z, isReal, n, count)
-                                                    : byOperator(z, isReal, n, count);
+  z = !supports("DFT", DType::Float32) || prefersMatrix ? byMatrix(z, isReal, n, count)
+                                                        : byOperator(z, isReal, n, count);
   z = eachPart(z, [&](Tensor part) { return moveAxis(reshape(part, shape), -1, axis); });
   return inverse ? conjugate(z) : z;
 }

@@ -1,5 +1,6 @@
 #include "symbolic/algorithms/ordering.h"
 
+#include "symbolic/emit/builder.h"
 #include "symbolic/emit/nan.h"
 #include "symbolic/emit/open_points.h"
 #include "symbolic/emit/scan.h"
@@ -58,25 +59,47 @@ Tensors topKAmongCandidates(Tensor x, int64_t axis, Size count, bool largest) {
   return {found[0], gatherElements(candidates, axis, found[1])};
 }
 
+/// Halving the numbers makes room for infinity below NaN, and can tie only subnormal neighbours.
+Tensors topKBySqueezedKey(Tensor x, int64_t axis, Size count, bool largest) {
+  const Tensor top = constant(double{std::numeric_limits<float>::max()}, DType::Float32);
+  const Tensor halved = op("Min", {cast(x, DType::Float32) * 0.5, top});
+  const Tensor indices = plainTopK(where(isNaN(x), kInfinity, halved), axis, count, largest)[1];
+  return {gatherElements(x, axis, indices), indices};
+}
+
+/// The keys of `withTiesInOrder` reach the square of the length, and must fit int32.
+constexpr int64_t kLongestRestored = 46340;
+
+/// The indices of a sorted axis, in rising order within each run of equal values.
+Tensor withTiesInOrder(const Ranked& sorted, int64_t axis) {
+  const Size length = sorted.values.size(axis);
+  if (provablyAtMost(length, 1) || provablyAtMost(kLongestRestored + 1, length))
+    return sorted.indices;
+  const Tensor later = sorted.values;
+  const Tensor earlier = take(later, axis, maximum(arange(length) - 1, 0));
+  const Tensor isTied = equal(earlier, later) | (isNaN(earlier) & isNaN(later));
+  const Tensor run = cumulativeSum(cast(~isTied, DType::Int64), axis);
+  const Tensor order = plainTopK((run * length) + sorted.indices, axis, length, false)[1];
+  return where(isAtMost(length, kLongestRestored).tensor(),
+               gatherElements(sorted.indices, axis, order), sorted.indices);
+}
+
 Tensors nonEmptyTopK(Tensor x, int64_t axis, Size count, bool largest) {
   if (x.dtype() == DType::Int64 && opset() < 11) {
     // A double holds either half of an int64 exactly.
     constexpr int64_t kHalf = int64_t{1} << 32;
     return topKByTwoKeys(x, x / kHalf, fmod(x, kHalf), axis, count, largest);
   }
-  if (!mayHoldNaN(x)) return plainTopK(x, axis, count, largest);
+  if (mayHoldNaN(x) && !builder().settings().target.likesBranches)
+    return topKBySqueezedKey(x, axis, count, largest);
   // TopK leaves the place of NaN open, and no float can stand in for it above infinity.
-  const Tensor missing = isNaN(x);
-  return ifElse(
-      Scalar::of(any(missing, allAxes(x))),
-      [&] {
-        if (opset() < 10 && !x.size(axis).known()) {
-          return topKAmongCandidates(x, axis, count, largest);
-        }
-        return topKByTwoKeys(x, cast(missing, DType::Float32), where(missing, 0, x), axis, count,
-                             largest);
-      },
-      [&] { return plainTopK(x, axis, count, largest); });
+  const auto exact = [&] {
+    if (opset() < 10 && !x.size(axis).known()) return topKAmongCandidates(x, axis, count, largest);
+    const Tensor missing = isNaN(x);
+    return topKByTwoKeys(x, cast(missing, DType::Float32), where(missing, 0, x), axis, count,
+                         largest);
+  };
+  return plainUnlessNaN(x, [&] { return plainTopK(x, axis, count, largest); }, exact);
 }
 
 /// Whether it is 0 only if an input of the model is empty.
@@ -120,7 +143,18 @@ Ranked topKOfNumbers(Tensor x, int64_t axis, Size count, bool largest) {
 }
 
 Ranked sortAlong(Tensor x, int64_t axis, bool descending) {
-  return topK(x, axis, x.rank() == 0 ? 1 : x.size(axis), descending);
+  Ranked sorted = topK(x, axis, x.rank() == 0 ? 1 : x.size(axis), descending);
+  if (x.rank() > 0 && hasFault(Fault::UnstableTopK))
+    sorted.indices = withTiesInOrder(sorted, wrapAxis(axis, x.rank()));
+  return sorted;
+}
+
+void needStableSort(Size length) {
+  requireAs(RefusalKind::Target,
+            !hasFault(Fault::UnstableTopK) || provablyAtMost(length, kLongestRestored),
+            builder().settings().target.title,
+            " keeps the order of equal elements only on an axis of fixed size, up to ",
+            kLongestRestored);
 }
 
 Tensor partitionPoint(Tensor sorted, Tensor values,

@@ -18,6 +18,8 @@ Ranked topK(Tensor x, int64_t axis, Size count, bool largest);
 /// The same at less cost, where `x` holds no NaN.
 Ranked topKOfNumbers(Tensor x, int64_t axis, Size count, bool largest);
 Ranked sortAlong(Tensor x, int64_t axis, bool descending = false);
+/// Refuses unless equal elements keep their order on an axis of this length in the target, too.
+void needStableSort(Size length);
 
 /// For each value, how many leading elements on the last axis of `sorted` precede it, by binary
 /// search. `sorted` is 1-d, or matches `values` on all other axes.

@@ -53,7 +53,7 @@ LayerResult loopedDirection(Cell cell, const LayerInput& in, Tensors state, cons
   const Tensor fed = maps.input(in.x);
   const Shape shape = {steps, in.x.size(1), state[0].size(1)};
   // Before opset 14 a Loop cannot carry a sequence, so each trip copies the outputs so far.
-  const bool inSequence = opset() >= 14;
+  const bool inSequence = opset() >= 14 && supports("SequenceInsert", fed.dtype());
   state.push_back(
       inSequence ? toSequence({}, {fed.dtype(), std::nullopt, TensorType::Container::Sequence}).data
                  : full(shape, 0, fed.dtype()));

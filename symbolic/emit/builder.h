@@ -5,11 +5,16 @@
 
 namespace jit2onnx {
 
+/// Gives the results of other nodes in place of one that the target cannot run, or none if it can.
+/// It is told the types of the node's outputs, and may refuse.
+using Expander = Tensors (*)(const Node&, const std::vector<TensorType>&);
+
 struct BuilderSettings {
   int opset;
   const TargetProfile& target;
   bool nanGuards = false;
   bool assumesNoNaN = false;
+  Expander expander = nullptr;
 };
 
 /// A draft, and what the nodes that are emitted into it must suit. While it lives it is its

@@ -8,8 +8,26 @@
 #include "symbolic/ir/checker.h"
 #include "symbolic/ir/draft.h"
 #include "symbolic/support/refusal.h"
+#include "symbolic/target/fault.h"
 
 namespace jit2onnx {
+namespace {
+
+/// Empty if the trips are many, or only a run tells how many there are.
+std::optional<Tensors> unrolled(Size trips, Tensors state,
+                                const std::function<LoopStep(Size, const Tensors&)>& body) {
+  constexpr int64_t kMostTrips = 128;
+  if (!trips.known() || trips.value() > kMostTrips) return std::nullopt;
+  for (int64_t trip = 0; trip < trips.value(); ++trip) {
+    const LoopStep step = body(trip, state);
+    if (!step.proceed.known()) return std::nullopt;
+    state = step.state;
+    if (!step.proceed.truth()) break;
+  }
+  return state;
+}
+
+}  // namespace
 
 TensorType commonType(const TensorType& a, const TensorType& b, int depth) {
   require(a.dtype == b.dtype, "a tensor is ", a.dtype, " on one path and ", b.dtype,
@@ -69,6 +87,9 @@ Tensors loopLimits(Size trips, const Scalar& proceed) {
 Tensors repeat(Size trips, const Tensors& state,
                const std::function<LoopStep(Size, const Tensors&)>& body, bool sizesChange) {
   if (provablyAtMost(trips, 0)) return state;
+  if (hasFault(Fault::UnsoundLoops)) {
+    if (std::optional<Tensors> last = unrolled(trips, state, body)) return *last;
+  }
   Tensors inputs = loopLimits(trips, true);
   std::vector<TensorType> types;
   for (const Tensor& initial : state) {

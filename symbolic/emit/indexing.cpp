@@ -174,7 +174,7 @@ Tensor indexPut(Tensor x, const Tensors& indices, Tensor values, bool accumulate
   if (!accumulate && axis == 0 && opset() >= 11) {
     result = op("ScatterND", {merged, unsqueeze(rows, {1}), values});
   } else if (axis == 0 && opset() >= 16 && !isHalf(x.dtype()) && x.dtype() != DType::Bool &&
-             !hasFault(Fault::ScatterNDRaces)) {
+             !hasFault(Fault::ScatterNDRaces) && !hasFault(Fault::ScatterNDCannotCombine)) {
     result = op("ScatterND", {merged, unsqueeze(rows, {1}), values}, {{"reduction", "add"}});
   } else {
     const Tensor index = indexOfSlices(rows, axis, values);

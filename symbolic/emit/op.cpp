@@ -39,7 +39,6 @@ template <typename Test>
 }
 
 const OnnxSchema& schemaOf(const Node& node) {
-  target().requireOperator(node.type, opset());
   if (const OnnxSchema* schema = findOnnxSchema(node.type, opset())) return *schema;
   refuseAtThisOpset(node.type, "ONNX has no " + node.type,
                     [](const OnnxSchema&, int) { return true; });
@@ -80,7 +79,7 @@ void respellAttributes(Node& node, const OnnxSchema& schema) {
 
 std::optional<DType> dtypeOfKernel(std::string_view type, DType dtype) {
   const OnnxSchema* schema = findOnnxSchema(std::string(type), opset());
-  if (schema == nullptr) return std::nullopt;
+  if (schema == nullptr || !target().hasOperator(type, opset())) return std::nullopt;
   return target().dtypeToRunIn(type, *schema, dataParameter(type, *schema), dtype, opset());
 }
 
@@ -139,6 +138,23 @@ void refuseNegativeSizes(const std::vector<Dims>& dims) {
   }
 }
 
+/// Empty if the target runs the node as it is.
+Tensors expansionOf(const Node& node, const std::vector<TensorType>& types) {
+  const Expander expander = builder().settings().expander;
+  Tensors results = expander == nullptr ? Tensors() : expander(node, types);
+  if (results.empty()) target().requireOperator(node.type, opset());
+  for (size_t i = 0; i < results.size(); ++i) {
+    ensure(mayBeOneType(results[i].type(), types.at(i)), "the expansion of ", node.type,
+           " gives another type");
+    if (!types[i].dims || !results[i].hasRank()) continue;
+    Shape shape = results[i].shape();
+    for (size_t axis = 0; axis < shape.size(); ++axis)
+      shape[axis] = (*types[i].dims)[axis].value_or(shape[axis]);
+    results[i] = assumeShape(results[i], shape);
+  }
+  return results;
+}
+
 Tensors emitChecked(Node node, size_t outputCount, const std::vector<Dims>& dims) {
   refuseNegativeSizes(dims);
   const OnnxSchema& schema = schemaOf(node);
@@ -157,13 +173,15 @@ Tensors emitChecked(Node node, size_t outputCount, const std::vector<Dims>& dims
   }
   for (size_t i = 0; i < dims.size(); ++i) refine(types.at(i), dims[i], node);
 
-  Node& stored = draft().append(std::move(node));
-  Tensors outputs;
-  for (const TensorType& type : types) draft().addOutput(stored, type);
+  Tensors outputs = expansionOf(node, types);
+  if (outputs.empty()) {
+    Node& stored = draft().append(std::move(node));
+    for (const TensorType& type : types) draft().addOutput(stored, type);
+    for (size_t i = 0; i < outputCount; ++i) outputs.push_back(folded(stored, i));
+  }
   for (size_t i = 0; i < outputCount; ++i) {
-    const Tensor output = folded(stored, i);
     const auto back = narrow.find(schema.output(i).typeVariable);
-    outputs.push_back(back == narrow.end() ? output : castTo(output, back->second));
+    if (back != narrow.end()) outputs[i] = castTo(outputs[i], back->second);
   }
   return outputs;
 }
@@ -216,6 +234,7 @@ Node& emitControlNode(std::string_view type, Tensors inputs, std::vector<Block*>
   schemaOf(node);
   std::ranges::for_each(node.inputs, requireDense);
   for (const Block* block : node.blocks) std::ranges::for_each(block->outputs, requireDense);
+  ensure(expansionOf(node, {}).empty(), "a branch or loop can only be refused, not expanded");
   return draft().append(std::move(node));
 }
 

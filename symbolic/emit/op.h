@@ -14,6 +14,7 @@ enum class Fault : uint8_t;  // In symbolic/target/fault.h.
 ///
 /// - An attribute that this opset takes as an input, such as `axes`, is passed as that input.
 /// - A dtype that the target lacks is widened and cast back where that is exact, or else refused.
+/// - A node that the target lacks or gets wrong is expanded into others, or else refused.
 /// - A node that was emitted before is reused, and simple operators on constants are folded.
 /// - Sizes come from ONNX's inference. Those it cannot tell become new symbols.
 Tensor op(std::string_view type, Tensors inputs, Attributes attributes = {});

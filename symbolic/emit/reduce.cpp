@@ -84,15 +84,17 @@ Tensor all(Tensor x, const Ints& axes, bool keep) { return ~any(~x, axes, keep);
 Tensor argExtreme(Tensor x, int64_t axis, bool largest, bool keep) {
   if (x.rank() == 0) return toTensor(Size(0));
   const Attributes attributes = {{"axis", wrapAxis(axis, x.rank())}, {"keepdims", keep}};
-  const Tensor position = op(largest ? "ArgMax" : "ArgMin", {x}, attributes);
-  if (!mayHoldNaN(x)) return position;
-  const Tensor firstNaN = op("ArgMax", {cast(isNaN(x), DType::Float32)}, attributes);
-  return where(any(isNaN(x), {axis}, keep), firstNaN, position);
+  const auto plain = [&] { return Tensors{op(largest ? "ArgMax" : "ArgMin", {x}, attributes)}; };
+  return plainUnlessNaN(x, plain, [&] {
+    const Tensor firstNaN = op("ArgMax", {cast(isNaN(x), DType::Float32)}, attributes);
+    return Tensors{where(any(isNaN(x), {axis}, keep), firstNaN, plain()[0])};
+  })[0];
 }
 
 Tensor cumulativeSum(Tensor x, int64_t axis) {
   if (x.rank() == 0) return x;
-  if (opset() >= 11) return op("CumSum", {x, toTensor(Size(wrapAxis(axis, x.rank())))});
+  if (supports("CumSum", x.dtype()))
+    return op("CumSum", {x, toTensor(Size(wrapAxis(axis, x.rank())))});
   const auto add = [](Tensor a, Tensor b) { return a + b; };
   return cast(scan(cast(x, mathType(x.dtype())), axis, add), x.dtype());
 }

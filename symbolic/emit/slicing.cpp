@@ -10,6 +10,7 @@
 #include "symbolic/ir/constant.h"
 #include "symbolic/ir/graph.h"
 #include "symbolic/support/refusal.h"
+#include "symbolic/target/fault.h"
 
 namespace jit2onnx {
 namespace {
@@ -178,7 +179,8 @@ Tensor pad(Tensor x, const Shape& before, const Shape& after, const Operand& val
   Shape shape = x.shape();
   for (size_t i = 0; i < shape.size(); ++i) shape[i] = shape[i] + before.at(i) + after.at(i);
 
-  if (std::ranges::all_of(amounts, provablyNonNegative) && supports("Pad", x.dtype())) {
+  if (std::ranges::all_of(amounts, provablyNonNegative) && supports("Pad", x.dtype()) &&
+      (x.rank() <= 5 || !hasFault(Fault::PadOfFewAxes))) {
     if (opset() >= 11) return shapedOp("Pad", {x, toTensor(amounts), filler}, {}, shape);
     if (allKnown(amounts) && filler.isConstant() && represents(DType::Float32, x.dtype())) {
       return shapedOp("Pad", {x}, {{"pads", valuesOf(amounts)}, {"value", knownReals(filler)[0]}},

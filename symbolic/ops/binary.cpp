@@ -2,6 +2,7 @@
 
 #include "symbolic/algorithms/complex_math.h"
 #include "symbolic/algorithms/elementary.h"
+#include "symbolic/emit/wide_floats.h"
 #include "symbolic/ops/shared/pointwise.h"
 #include "symbolic/rule.h"
 
@@ -118,7 +119,10 @@ void addBasicArithmetic(Registry& rules) {
   addPointwise(rules, "pow", [](Call& call) {
     return power(call, commonType({call.value("self"), call.value("exponent")}));
   }).takes({complex::power()});
-  addPointwise(rules, "float_power", [](Call& call) { return power(call, DType::Float64); });
+  addPointwise(rules, "float_power", [](Call& call) {
+    needFloat64("powers beyond the range of float32");
+    return power(call, DType::Float64);
+  });
 }
 
 }  // namespace

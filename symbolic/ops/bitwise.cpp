@@ -2,6 +2,7 @@
 
 #include "symbolic/algorithms/bits.h"
 #include "symbolic/algorithms/elementary.h"
+#include "symbolic/emit/wide_floats.h"
 #include "symbolic/ops/shared/pointwise.h"
 #include "symbolic/rule.h"
 
@@ -34,6 +35,7 @@ Tensor timesPowerOfTwo(Tensor x, Tensor exponent) {
 
 /// The whole number `e` for which `2 ** (e - 1) <= abs(x) < 2 ** e`, or 0 if there is none.
 Tensor binaryExponent(Tensor x) {
+  needFloat64("a float's exact exponent");
   const Tensor size = where(math::isFinite(x) & notEqual(x, 0), abs(x), 0.5);
   const Tensor nearest = floor((log(size) / std::numbers::ln2) + 0.5);
   return nearest + cast(timesPowerOfTwo(size, -nearest) >= 1, x.dtype());

@@ -80,7 +80,9 @@ Tensor gatheredSamples(Tensor x, Tensor grid, const Sampling& how, const Shape& 
 }
 
 bool fitsNode(Tensor x, const Sampling& how) {
-  if (!supports("GridSample", x.dtype()) || (x.rank() != 4 && opset() < 20)) return false;
+  if (!supports("GridSample", x.dtype()) ||
+      (x.rank() != 4 && (opset() < 20 || hasFault(Fault::GridSampleOfImagesOnly))))
+    return false;
   // ONNX moves a cubic sample inside as a whole, and PyTorch each of its taps.
   if (how.mode == Mode::Cubic && how.outside != Outside::Zeros) return false;
   const auto isLong = [](Size size) { return provablyAtMost(2, size); };
@@ -96,14 +98,12 @@ Tensor gridSample(Call& call) {
   const int64_t outside = call.integer("padding_mode");
   require(mode >= 0 && mode < 3 && outside >= 0 && outside < 3, "this mode is not supported");
   require(x.rank() > 3 && grid.rank() == x.rank(), "the grid does not fit the input");
-  require(!isHalf(x.dtype()), "PyTorch rounds the sample positions to ", x.dtype(),
-          " and ONNX does not, so they read different pixels; convert the image and the grid to "
-          "float32");
   const Sampling how = {static_cast<Mode>(mode), static_cast<Outside>(outside),
                         call.flag("align_corners")};
   Shape shape = {x.size(0), x.size(1)};
   shape.insert(shape.end(), grid.shape().begin() + 1, grid.shape().end() - 1);
-  if (!fitsNode(x, how)) return gatheredSamples(x, grid, how, shape);
+  if (!fitsNode(x, how))
+    return cast(gatheredSamples(inMathType(x), inMathType(grid), how, shape), x.dtype());
   if (how.outside == Outside::Border && how.mode == Mode::Linear &&
       hasFault(Fault::GridSampleClampsLate))
     grid = minimum(maximum(grid, -1), 1);

@@ -131,7 +131,8 @@ bool fitsNode(const char* type, Tensor x, const Windows& windows) {
     // A dilated window can step over the whole of a short input.
     const bool mayBeEmpty =
         window.before != 0 && !provablyAtMost(window.dilation, x.shape()[i + 2]);
-    if (window.dilation > 1 && (opset() < 10 || mayBeEmpty)) return false;
+    if (window.dilation > 1 && (opset() < 10 || mayBeEmpty || hasFault(Fault::PoolLacksDilation)))
+      return false;
   }
   return true;
 }
@@ -184,6 +185,8 @@ Tensor maximumValues(Tensor x, const Windows& windows) {
 Maxima maximaWithIndices(Tensor x, const Windows& windows) {
   if (nanGuards() || !fitsNode("MaxPool", x, windows))
     return gatheredMaxima(x, spansOf(x, windows));
+  if (hasFault(Fault::MaxPoolLacksIndices))
+    return {maximumValues(x, windows), gatheredMaxima(x, spansOf(x, windows)).indices};
   const Tensors results = poolNode("MaxPool", x, windows, {}, 2);
   // ONNX counts positions through the whole tensor, and PyTorch within each plane.
   return {results[0], remainder(results[1], product(std::span(x.shape()).subspan(2)))};

@@ -2,6 +2,7 @@
 
 #include "symbolic/algorithms/recurrence.h"
 #include "symbolic/rule.h"
+#include "symbolic/target/fault.h"
 
 namespace jit2onnx {
 namespace {
@@ -89,7 +90,8 @@ Symbolic layersRule(Cell cell) {
       const std::vector<Weights> own(weights.begin() + first, weights.begin() + first + count);
       // ONNX's recurrent operators lack projections and doubles.
       const bool losesNaN = cell == Cell::Relu && nanGuards();
-      if (!own[0].projection && supports("LSTM", in.x.dtype()) && !losesNaN) {
+      const bool losesLengths = in.lengths && hasFault(Fault::RecurrenceIgnoresLengths);
+      if (!own[0].projection && supports("LSTM", in.x.dtype()) && !losesNaN && !losesLengths) {
         return nativeLayer(cell, in.x, in.lengths, in.state, own);
       }
       std::vector<Direction> directions;

@@ -130,6 +130,10 @@ Tensor resizeNode(Tensor x, const Resizing& how) {
     return {};
   }
   if (how.fixedPoint || (how.antialias && (opset() < 18 || how.alignCorners))) return {};
+  if ((x.rank() != 4 && hasFault(Fault::ResizeOfImagesOnly)) ||
+      (how.antialias && hasFault(Fault::ResizeLacksAntialias)) ||
+      (how.filter == Filter::Cubic && hasFault(Fault::ResizeLacksCubic)))
+    return {};
   const Tensor scales = scalesInput(how);
   if (!scales && !std::ranges::all_of(how.axes, &Stretch::followsSizes)) return {};
   Shape shape = {x.size(0), x.size(1)};

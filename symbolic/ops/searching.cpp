@@ -54,6 +54,7 @@ Groups groupNeighbours(Tensor x) {
 /// elements, from the last to the first.
 Tensor lexicographicOrder(Tensor x) {
   if (x.rank() == 1) return sortAlong(x, 0).indices;
+  needStableSort(x.size(0));
   const Tensor rows = flatten(x, 1, -1);
   const Size width = rows.size(1);
   return repeat(width, {arange(x.size(0))}, [&](Size trip, const Tensors& state) {

@@ -18,8 +18,10 @@ Value topk(Call& call) {
 }
 
 Ranked sorted(Call& call) {
-  call.ignore({"stable"});  // It always is.
-  return sortAlong(call.tensor("self"), call.integer("dim"), call.flag("descending"));
+  const Tensor x = call.tensor("self");
+  if (call.has("stable") && call.flag("stable") && x.rank() > 0)
+    needStableSort(x.size(call.integer("dim")));
+  return sortAlong(x, call.integer("dim"), call.flag("descending"));
 }
 
 /// Where to read a sorted tensor. The result has size 1 on `axis`, or broadcasts to that.

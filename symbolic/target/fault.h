@@ -86,6 +86,69 @@ enum class Fault : uint8_t {
   UnsafeIntegerFusions,
   /// On x86 processors without VNNI, products of uint8 and int8 saturate at 16 bits.
   Int8ProductsSaturate,
+  /// It takes only int8 with a zero point of 0.
+  SymmetricQuantizationOnly,
+
+  // Narrower numbers than the file declares.
+  /// float64 is read, and computed in float32.
+  Float64InFloat32,
+  /// No operator takes float64.
+  NoFloat64,
+  /// int64 is computed in int32.
+  Int64InInt32,
+  /// A Cast from a wider integer to one of 8 or 16 bits clamps, and does not wrap.
+  IntegerCastSaturates,
+
+  // NaN and infinity.
+  /// Greater is true if either side is NaN.
+  GreaterTrueOnNaN,
+  /// A Cast to bool turns NaN into false.
+  CastOfNaNIsFalse,
+  /// Exp, Sigmoid or Tanh gives a number for NaN.
+  ExponentialsLoseNaN,
+  /// Mod of floats is `x - trunc(x / y) * y`, which is NaN for an infinite divisor.
+  ModByInfinity,
+  /// ReduceMax and ReduceMin start from the extreme finite numbers, and so lose an infinity.
+  ExtremesLoseInfinity,
+  /// Softmax gives zeros, and not NaN, where all is minus infinity.
+  SoftmaxOfNothingIsZero,
+  /// IsNaN and IsInf give an arbitrary result for a 0-d tensor.
+  ClassifiesScalarsWrongly,
+
+  // Forms of an operator that are missing, or wrong.
+  /// A one-sided DFT has an axis too many.
+  DftLacksOneSide,
+  /// GridSample takes no volumes.
+  GridSampleOfImagesOnly,
+  MaxPoolLacksIndices,
+  /// Pad takes at most five axes.
+  PadOfFewAxes,
+  PoolLacksDilation,
+  /// A pool needs two or three spatial axes.
+  PoolLacksOneAxis,
+  ResizeLacksAntialias,
+  ResizeLacksCubic,
+  /// Resize takes only tensors of four axes.
+  ResizeOfImagesOnly,
+  /// LSTM and its kin may ignore `sequence_lens`.
+  RecurrenceIgnoresLengths,
+  /// ScatterElements takes no more indices than the data has elements, even on its own axis.
+  ScatterOfFewIndices,
+  ScatterNDCannotCombine,
+  /// TopK finds fewer than 3840 elements.
+  ShortTopK,
+  /// TopK does not keep the order of equal elements.
+  UnstableTopK,
+
+  // Branches, loops and lists.
+  /// The sides of an If must give the same ranks.
+  BranchesNeedOneRank,
+  /// What a Loop carries must keep its shape.
+  LoopStateKeepsShape,
+  /// A Loop fails to load, overwrites its inputs, or stops a trip early.
+  UnsoundLoops,
+  /// A sequence runs only if one Loop fills it, an element a trip, and it is then stacked.
+  SequencesOnlyCollect,
 };
 
 }  // namespace jit2onnx

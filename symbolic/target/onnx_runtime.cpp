@@ -7,17 +7,6 @@
 namespace jit2onnx {
 namespace {
 
-DTypeSet dtypes(std::string_view letters) {
-  static const std::map<char, DType> kLetters = {
-      {'b', DType::Bool},    {'i', DType::Int32},  {'l', DType::Int64}, {'f', DType::Float32},
-      {'d', DType::Float64}, {'u', DType::UInt8},  {'c', DType::Int8},  {'s', DType::Int16},
-      {'U', DType::UInt32},  {'L', DType::UInt64},
-  };
-  DTypeSet set;
-  for (const char letter : letters) set.insert(kLetters.at(letter));
-  return set;
-}
-
 NameTable<TargetProfile::Kernels> kernels() {
   return {
       {"Acos Acosh Asin Asinh Atan Atanh Attention AveragePool Celu Col2Im Conv ConvTranspose Cos "

@@ -10,6 +10,7 @@ import jit2onnx
 import numpy as np
 import pytest
 import torch
+from _jit2onnx_host import runtime_library
 from conftest import BATCH, Function, line_of
 from torch import Tensor, nn
 from torch.ao import quantization
@@ -393,7 +394,7 @@ def test_command_needs_onnx_runtime_only_to_verify(archive, tmp_path):
     assert not path.with_suffix(".onnx").exists()
     assert command(path, env=missing).returncode == 0
     # The option comes before the variable.
-    installed = jit2onnx._verify._installed_runtime()
+    installed = runtime_library("onnxruntime")
     assert command(path, "--verify", "--onnxruntime", installed, env=missing).returncode == 0
 
 

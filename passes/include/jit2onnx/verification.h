@@ -29,7 +29,8 @@ struct VerifyOptions {
   /// model's precision and each output's magnitude.
   std::optional<double> rtol = std::nullopt;
   std::optional<double> atol = std::nullopt;
-  /// ONNX Runtime's shared library. Default: $JIT2ONNX_ONNXRUNTIME, and then the loader's path.
+  /// The shared library of the target's runtime. Default: $JIT2ONNX_ONNXRUNTIME or
+  /// $JIT2ONNX_OPENVINO, and then the loader's path.
   std::filesystem::path runtime = {};
   /// Further sizes to try, by the names of free axes, for a model that takes only certain ones.
   std::vector<std::map<std::string, int64_t>> sizes = {};

@@ -7,9 +7,9 @@
 
 namespace jit2onnx {
 
-/// Runs the module in LibTorch and the file in ONNX Runtime, at several sizes of each free axis.
-/// `exported` is what the file was written with. The module is left as it is.
-/// Throws an Error if the file or ONNX Runtime cannot be opened, or if the inputs do not fit.
+/// Runs the module in LibTorch and the file in the target's runtime, at several sizes of each free
+/// axis. `exported` is what the file was written with. The module is left as it is. Throws an Error
+/// if the file or the runtime cannot be opened, or if the inputs do not fit.
 [[nodiscard]] Verification verify(const torch::jit::Module& module,
                                   const std::filesystem::path& path, const ExportOptions& exported,
                                   const VerifyOptions& options = {});

@@ -8,14 +8,14 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import Any, BinaryIO
 
 import torch
 from torch.onnx import OperatorExportTypes, TrainingMode
 
 from ._axes import DynamicAxes, named_axes
 from ._exported.result import ONNXProgram
-from ._library import DEFAULT_OPSET, ExportError, ExportWarning, export_errors
+from ._library import DEFAULT_OPSET, ExportError, ExportWarning, Target, export_errors
 from ._program import Model, Program, Settings, prepare
 from ._verify import verify_program
 
@@ -76,7 +76,7 @@ def export(
     dynamic_shapes: object = None,
     # jit2onnx's own.
     method: str = "forward",
-    target: Literal["onnxruntime", "onnx"] = "onnxruntime",
+    target: Target = "onnxruntime",
     nan_guards: bool = False,
     assume_no_nan: bool = False,
     state_as_inputs: bool = False,

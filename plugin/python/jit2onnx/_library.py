@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import torch
 from _jit2onnx_host import PACKAGE, require_matching_torch
@@ -18,6 +18,7 @@ cmake_prefix_path: str = f"{PACKAGE};{_TORCH}"
 """The CMAKE_PREFIX_PATH with which find_package(jit2onnx) finds this package and its PyTorch."""
 
 DEFAULT_OPSET = 18
+Target = Literal["onnxruntime", "onnx", "openvino", "opencv", "tensorrt"]
 
 _CALLBACKS = torch.library.Library("jit2onnx", "IMPL")
 _Function = TypeVar("_Function", bound=Callable[..., Any])

@@ -5,23 +5,23 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import dataclasses
-import importlib.util
 import io
 import os
 import tempfile
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
 import torch
+from _jit2onnx_host import runtime_library
 from torch.utils import _pytree as pytree
 
 from ._axes import FreeSizes, NamedAxis
 from ._eager.modes import without_dispatch_modes
 from ._eager.objects import flatten
 from ._eager.original import Original
-from ._library import ExportError, ExportWarning, export_errors, implement
+from ._library import ExportError, ExportWarning, Target, export_errors, implement
+from ._opencv import holding_nets
 from ._program import Model, Program, Settings, prepare
 
 Source = str | bytes | os.PathLike[str] | BinaryIO
@@ -53,14 +53,6 @@ _original: contextvars.ContextVar[Original] = contextvars.ContextVar("original")
 @implement("_call_original")
 def _call_original(inputs: list[torch.Tensor]) -> tuple[list[torch.Tensor], str | None]:
     return _original.get()(inputs)
-
-
-def _installed_runtime() -> str:
-    """The library in the onnxruntime package, unless the environment names one."""
-    package = importlib.util.find_spec("onnxruntime")
-    if os.environ.get("JIT2ONNX_ONNXRUNTIME") or package is None or package.origin is None:
-        return ""
-    return str(next(Path(package.origin).parent.glob("capi/libonnxruntime.so*"), ""))
 
 
 @contextlib.contextmanager
@@ -127,8 +119,11 @@ def verify_program(
     sequences = [x.size(0) for x in leaves if isinstance(x, torch.Tensor) and x.is_nested]
     if sequences and not inputs:
         inputs = [program.examples]  # libjit2onnx cannot see into a jagged example.
+    if runtime is None:
+        runtime = runtime_library("openvino" if target == "openvino" else "onnxruntime")
     with contextlib.ExitStack() as scope:
         scope.enter_context(export_errors())
+        scope.enter_context(holding_nets())
         scope.enter_context(torch.random.fork_rng(devices=[]))
         if original is not None:
             scope.callback(_original.reset, _original.set(original))
@@ -151,7 +146,7 @@ def verify_program(
             nan_guards=nan_guards,
             rtol=rtol,
             atol=atol,
-            runtime=_installed_runtime() if runtime is None else os.fsencode(runtime),
+            runtime=os.fsencode(runtime),
         )
         if original is not None and original.interruption is not None:
             raise original.interruption
@@ -174,13 +169,13 @@ def verify(
     inputs: Sequence[object] = (),
     input_names: Sequence[str] | None = None,
     method: str = "forward",
-    target: Literal["onnxruntime", "onnx"] = "onnxruntime",
+    target: Target = "onnxruntime",
     nan_guards: bool = False,
     rtol: float | None = None,
     atol: float | None = None,
     runtime: str | os.PathLike[str] | None = None,
 ) -> Verification:
-    """Runs `model` in PyTorch and the file `f` in ONNX Runtime, or raises VerificationError.
+    """Runs `model` in PyTorch and `f` in the target's runtime, or raises VerificationError.
 
     `model`, `args` and `kwargs` are as they were for `export`. The inputs are `args`, and generated
     ones at several sizes of each axis that the file leaves free. An eager model is itself the
@@ -188,7 +183,7 @@ def verify(
 
     `inputs` are calls to check in place of those, each a tuple with a tensor, array or number for
     each ONNX input. An element agrees within `atol + rtol * abs(expected)`; the defaults follow
-    from the model's precision. `runtime` is the path of ONNX Runtime's shared library.
+    from the model's precision. `runtime` is the path of that runtime's shared library.
     """
     if isinstance(inputs, torch.Tensor | Mapping):
         raise ExportError("inputs must be a list of calls, such as [(x,), (y,)]")

@@ -1,0 +1,58 @@
+// Convolutions, pools, norms and quantization, in forms that a runtime lacks or gets wrong.
+
+#include "passes/legalize/expansions/remedy.h"
+#include "symbolic/emit/op.h"
+#include "symbolic/emit/shapes.h"
+#include "symbolic/emit/slicing.h"
+#include "symbolic/ir/constant.h"
+
+namespace jit2onnx {
+namespace {
+
+/// The attributes of a window on one axis, for the second of two.
+Attributes behindUnitAxis(Attributes attributes) {
+  for (Attribute& attribute : attributes) {
+    auto* values = std::get_if<Ints>(&attribute.content);
+    if (values == nullptr) continue;
+    const bool isPadding = attribute.name.find("pad") != std::string::npos;
+    *values = values->size() == 2 ? Ints{0, values->front(), 0, values->back()}
+                                  : Ints{isPadding ? 0 : 1, values->front()};
+  }
+  return attributes;
+}
+
+Tensors poolOfTwoAxes(const Candidate& node) {
+  if (node.inputs[0].rank() != 3 || node.results.size() > 1) return {};
+  Shape shape = node.shape();
+  shape.insert(shape.begin() + 2, 1);
+  const Tensor image = unsqueeze(node.inputs[0], {2});
+  return {squeeze(shapedOp(node.type, {image}, behindUnitAxis(node.attributes), shape), {2})};
+}
+
+Tensors halfOfWholeSpectrum(const Candidate& node) {
+  if (node.integer("onesided", 0) == 0) return {};
+  const Shape half = node.shape();
+  const Tensor whole = shapedOp("DFT", node.inputs, {}, {half[0], node.inputs[0].size(1), 2});
+  return {narrow(whole, 1, 0, half[1])};
+}
+
+Tensors refuseAsymmetric(const Candidate& node) {
+  const bool isSymmetric =
+      node.hasInput(2) ? node.inputs[2].dtype() == DType::Int8 && isFilledWith(node.inputs[2], 0)
+                       : node.type == "DequantizeLinear";
+  requireOfTarget(isSymmetric, " takes only quantization to int8 with a zero point of 0");
+  return {};
+}
+
+}  // namespace
+
+std::span<const Remedy> remediesForLayers() {
+  static constexpr auto kRemedies = std::to_array<Remedy>({
+      {Fault::PoolLacksOneAxis, "AveragePool MaxPool", poolOfTwoAxes},
+      {Fault::DftLacksOneSide, "DFT", halfOfWholeSpectrum},
+      {Fault::SymmetricQuantizationOnly, "DequantizeLinear QuantizeLinear", refuseAsymmetric},
+  });
+  return kRemedies;
+}
+
+}  // namespace jit2onnx
