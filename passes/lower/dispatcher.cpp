@@ -271,8 +271,10 @@ Value Dispatcher::functionalResult(torch::jit::Node& node, const Operation& oper
     result = conformed(applyRule(*rule, call), *operation.schema);
     operation.checkAllRead(call);
     // One float64 result of narrower operands is only rounded. A chain of them may magnify that.
-    if (holdsFloat64(result) && std::ranges::any_of(call.arguments(), holdsFloat64))
-      needFloat64("float64 tensors; use float32");
+    const Aliasing aliasing = call.aliasing().value_or(operation.aliasing);
+    const bool computes = !isView(aliasing) && aliasing != Aliasing::Unknown;
+    if (computes && holdsFloat64(result) && std::ranges::any_of(call.arguments(), holdsFloat64))
+      needFloat64Throughout();
   } catch (const Refusal&) {
     if (!known) throw;
     call.aliases(Aliasing::Unknown);

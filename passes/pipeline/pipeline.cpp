@@ -16,6 +16,7 @@
 #include "passes/legalize/float64.h"
 #include "passes/legalize/max_pools.h"
 #include "passes/legalize/norm_fences.h"
+#include "passes/legalize/pattern_fences.h"
 #include "passes/legalize/quantization_fences.h"
 #include "passes/lower/lower.h"
 #include "passes/optimize/batch_norm.h"
@@ -47,6 +48,7 @@ std::vector<Pass> passes() {
       {"fencing norm fusions", fenceLooseNormFusions},
       {"fencing GELU fusions", fenceLooseGeluFusions},
       {"replacing ReLUs", replaceRelusThatCannotMerge},
+      {"fencing mistaken patterns", fenceMistakenPatterns},
       {"counting collected lists", keepOnlyCollectedLists},
       {"narrowing float64", narrowFloat64},
       {"checking blocks", refuseIllegalBlocks},

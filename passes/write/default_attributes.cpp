@@ -10,9 +10,9 @@
 namespace jit2onnx {
 namespace {
 
-/// OpenCV 5.1 has other defaults than ONNX for Split, IsInf, Resize and Trilu.
+/// OpenCV 5.1 has other defaults than ONNX for Split, IsInf and Resize.
 bool isMistakenWhenAbsent(const std::string& name) {
-  static const NameSet kNames("axis detect_negative detect_positive mode upper");
+  static const NameSet kNames("axis detect_negative detect_positive mode");
   return kNames.contains(name);
 }
 

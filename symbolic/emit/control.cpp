@@ -16,8 +16,9 @@ namespace {
 /// Empty if the trips are many, or only a run tells how many there are.
 std::optional<Tensors> unrolled(Size trips, Tensors state,
                                 const std::function<LoopStep(Size, const Tensors&)>& body) {
-  constexpr int64_t kMostTrips = 128;
-  if (!trips.known() || trips.value() > kMostTrips) return std::nullopt;
+  // Many tools handle a Loop badly, so a few trips are written out for every target.
+  const int64_t mostTrips = hasFault(Fault::UnsoundLoops) ? 128 : 25;
+  if (!trips.known() || trips.value() > mostTrips) return std::nullopt;
   for (int64_t trip = 0; trip < trips.value(); ++trip) {
     const LoopStep step = body(trip, state);
     if (!step.proceed.known()) return std::nullopt;
@@ -81,15 +82,14 @@ Size addLoopHeader() {
 }
 
 Tensors loopLimits(Size trips, const Scalar& proceed) {
+  if (hasFault(Fault::NegativeTripsNeverEnd)) trips = max(trips, 0);
   return {trips == kMaxInt ? Tensor() : toTensor(trips), proceed.tensor()};
 }
 
 Tensors repeat(Size trips, const Tensors& state,
                const std::function<LoopStep(Size, const Tensors&)>& body, bool sizesChange) {
   if (provablyAtMost(trips, 0)) return state;
-  if (hasFault(Fault::UnsoundLoops)) {
-    if (std::optional<Tensors> last = unrolled(trips, state, body)) return *last;
-  }
+  if (std::optional<Tensors> last = unrolled(trips, state, body)) return *last;
   Tensors inputs = loopLimits(trips, true);
   std::vector<TensorType> types;
   for (const Tensor& initial : state) {

@@ -21,7 +21,7 @@ struct LoopStep {
 };
 
 /// Runs `body` up to `trips` times, or until it clears `proceed`. The state keeps its dtypes and
-/// ranks, and its sizes too unless `sizesChange`.
+/// ranks, and its sizes too unless `sizesChange`. A few trips are written out, with no Loop.
 Tensors repeat(Size trips, const Tensors& state,
                const std::function<LoopStep(Size trip, const Tensors& state)>& body,
                bool sizesChange = false);

@@ -39,16 +39,15 @@ Tensor extreme(Tensor x, const Ints& axes, bool largest, bool keep) {
   return mayHoldNaN(x) ? where(any(isNaN(x), axes, keep), kNaN, result) : result;
 }
 
-bool trustsLogSoftmax(DType dtype) {
-  return targetSettles(OpenPoint::LogarithmOfExponential) &&
-         (dtype != DType::Float64 || !hasFault(Fault::Float64LogSoftmaxInFloat32));
-}
-
-Tensor spelledOutLogSoftmax(Tensor x, int64_t axis) {
+/// It multiplies and adds, as OpenCV would fuse a division or subtraction into its Softmax, which
+/// takes no float64.
+Tensor spelledOutSoftmax(Tensor x, int64_t axis, bool logarithmic) {
   const Attributes along = {{"axes", Ints{axis}}, {"keepdims", true}};
   const Tensor wide = inMathType(x);
   const Tensor shifted = wide - op("ReduceMax", {wide}, along);
-  return cast(shifted - log(op("ReduceSum", {exp(shifted)}, along)), x.dtype());
+  const Tensor total = op("ReduceSum", {exp(shifted)}, along);
+  return cast(logarithmic ? shifted + -log(total) : exp(shifted) * op("Reciprocal", {total}),
+              x.dtype());
 }
 
 }  // namespace
@@ -104,7 +103,10 @@ Tensor softmax(Tensor x, int64_t axis, std::string_view type) {
     if (x.rank() == 0) return reshape(softmax(reshape(x, {1}), 0, type), {});
     axis = wrapAxis(axis, x.rank());
   }
-  if (type == "LogSoftmax" && !trustsLogSoftmax(x.dtype())) return spelledOutLogSoftmax(x, axis);
+  const bool logarithmic = type == "LogSoftmax";
+  if ((logarithmic && !targetSettles(OpenPoint::LogarithmOfExponential)) ||
+      (x.dtype() == DType::Float64 && hasFault(Fault::Float64SoftmaxFallsShort)))
+    return spelledOutSoftmax(x, axis, logarithmic);
   if (opset() >= 13) return op(type, {x}, {{"axis", axis}});
   // Earlier opsets normalize over all axes from `axis` on.
   return transpose(op(type, {transpose(x, axis, -1)}, {{"axis", x.rank() - 1}}), axis, -1);

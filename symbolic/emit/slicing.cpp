@@ -10,7 +10,6 @@
 #include "symbolic/ir/constant.h"
 #include "symbolic/ir/graph.h"
 #include "symbolic/support/refusal.h"
-#include "symbolic/target/fault.h"
 
 namespace jit2onnx {
 namespace {
@@ -179,8 +178,9 @@ Tensor pad(Tensor x, const Shape& before, const Shape& after, const Operand& val
   Shape shape = x.shape();
   for (size_t i = 0; i < shape.size(); ++i) shape[i] = shape[i] + before.at(i) + after.at(i);
 
+  constexpr int64_t kMostAxes = 5;  // OpenCV's Pad takes no more, and few models need more.
   if (std::ranges::all_of(amounts, provablyNonNegative) && supports("Pad", x.dtype()) &&
-      (x.rank() <= 5 || !hasFault(Fault::PadOfFewAxes))) {
+      x.rank() <= kMostAxes) {
     if (opset() >= 11) return shapedOp("Pad", {x, toTensor(amounts), filler}, {}, shape);
     if (allKnown(amounts) && filler.isConstant() && represents(DType::Float32, x.dtype())) {
       return shapedOp("Pad", {x}, {{"pads", valuesOf(amounts)}, {"value", knownReals(filler)[0]}},

@@ -28,8 +28,10 @@ Tensor bagSums(Tensor rows, const Spans& bags) {
   const Tensor endings = scatterAdd(full({rows.size(0) + 1}, 0, DType::Int64), 0, bags.end,
                                     full({count}, 1, DType::Int64));
   const Tensor bag = narrow(cumulativeSum(endings, 0), 0, 0, rows.size(0));
-  const Tensor sums = scatterAdd(full({count + 1, rows.size(1)}, 0, rows.dtype()), 0,
-                                 expand(unsqueeze(bag, {1}), rows.shape()), rows);
+  // With no fewer places than indices, which OpenCV's scatter needs.
+  const Tensor sums =
+      scatterAdd(full({max(count + 1, rows.size(0)), rows.size(1)}, 0, rows.dtype()), 0,
+                 expand(unsqueeze(bag, {1}), rows.shape()), rows);
   return narrow(sums, 0, 0, count);
 }
 

@@ -28,8 +28,8 @@ enum class Fault : uint8_t {
   ErfLosesNaN,
   /// In float32 and float64, a window that is all minus infinity gives the lowest finite number.
   MaxPoolLosesMinusInfinity,
-  /// LogSoftmax takes the logarithm of a float64 sum in float32.
-  Float64LogSoftmaxInFloat32,
+  /// On float64, LogSoftmax takes its logarithm in float32, or both kinds of softmax fail.
+  Float64SoftmaxFallsShort,
   /// Unless its length is a power of two, DFT is slow, and in float32 it is off by up to a
   /// thousandth of the peak.
   DftNeedsPowerOfTwo,
@@ -79,6 +79,17 @@ enum class Fault : uint8_t {
   PadMergedIntoPool,
   /// A computed size in a Reshape is replaced by -1, which hides a wrong number of elements.
   ReshapeSizeInferred,
+  /// What has the operators of a Softplus, a GELU, a norm or a bias is fused into one, whatever its
+  /// constants, axes and operands are.
+  FusionByOperatorsAlone,
+  /// `Exp(x) / ReduceSum(Exp(x))` becomes Softmax even if the sum has lost its axis.
+  LooseSoftmaxFusion,
+  /// An Abs is moved before the Concat that it reads, even if something else reads that too.
+  AbsMovedBeforeConcat,
+  /// Adding zeros or multiplying by ones is dropped, even where it adds axes.
+  NeutralOperandDropsAxes,
+  /// A square weight is packed once, even if one product transposes it and another does not.
+  SquareWeightsPackedOnce,
 
   // Quantization.
   /// What lies around DequantizeLinear and QuantizeLinear is rewritten into integer kernels, even
@@ -86,26 +97,34 @@ enum class Fault : uint8_t {
   UnsafeIntegerFusions,
   /// On x86 processors without VNNI, products of uint8 and int8 saturate at 16 bits.
   Int8ProductsSaturate,
+  /// The integer kernels that replace DequantizeLinear and what reads it fail, or are wrong.
+  BrokenIntegerKernels,
   /// It takes only int8 with a zero point of 0.
   SymmetricQuantizationOnly,
 
   // Narrower numbers than the file declares.
   /// float64 is read, and computed in float32.
   Float64InFloat32,
+  /// float64 arithmetic is exact, but functions such as Log and Sin have the digits of float32.
+  Float64FunctionsInFloat32,
   /// No operator takes float64.
   NoFloat64,
   /// int64 is computed in int32.
   Int64InInt32,
   /// A Cast from a wider integer to one of 8 or 16 bits clamps, and does not wrap.
   IntegerCastSaturates,
+  /// An integer Div is merged into the reduction before it, which rounds and does not truncate.
+  MergedDivisionRounds,
 
   // NaN and infinity.
   /// Greater is true if either side is NaN.
   GreaterTrueOnNaN,
   /// A Cast to bool turns NaN into false.
   CastOfNaNIsFalse,
-  /// Exp, Sigmoid or Tanh gives a number for NaN.
-  ExponentialsLoseNaN,
+  /// Exp gives infinity for NaN.
+  ExpLosesNaN,
+  /// Sigmoid and Tanh give a number for NaN.
+  GatesLoseNaN,
   /// Mod of floats is `x - trunc(x / y) * y`, which is NaN for an infinite divisor.
   ModByInfinity,
   /// ReduceMax and ReduceMin start from the extreme finite numbers, and so lose an infinity.
@@ -121,8 +140,8 @@ enum class Fault : uint8_t {
   /// GridSample takes no volumes.
   GridSampleOfImagesOnly,
   MaxPoolLacksIndices,
-  /// Pad takes at most five axes.
-  PadOfFewAxes,
+  /// A MatMul by a constant vector computes no more rows than on its first call.
+  VectorProductKeepsSize,
   PoolLacksDilation,
   /// A pool needs two or three spatial axes.
   PoolLacksOneAxis,
@@ -143,8 +162,15 @@ enum class Fault : uint8_t {
   // Branches, loops and lists.
   /// The sides of an If must give the same ranks.
   BranchesNeedOneRank,
+  /// An If mixes up the memory layouts of feature maps, and loses an empty result.
+  BranchesGarbleImages,
+  /// The results of a branch or a loop's body get mixed up unless each has a node of its own, and
+  /// a Loop gives back the start of a value that its body does not read. Empty ones fail.
+  BlockResultsMerge,
   /// What a Loop carries must keep its shape.
   LoopStateKeepsShape,
+  /// A negative number of trips stands for no limit.
+  NegativeTripsNeverEnd,
   /// A Loop fails to load, overwrites its inputs, or stops a trip early.
   UnsoundLoops,
   /// A sequence runs only if one Loop fills it, an element a trip, and it is then stacked.

@@ -57,7 +57,7 @@ std::map<Fault, std::string_view> faults() {
       {Fault::WhereLosesSignOfZero, "1.24"},
       {Fault::ErfLosesNaN, "1.24"},
       {Fault::MaxPoolLosesMinusInfinity, "1.26"},
-      {Fault::Float64LogSoftmaxInFloat32, "1.24"},
+      {Fault::Float64SoftmaxFallsShort, "1.24"},
       {Fault::DftNeedsPowerOfTwo, "1.24"},
       {Fault::GridSampleReflectsOnePixel, "1.24"},
       {Fault::GridSampleClampsLate, "1.24"},

@@ -18,12 +18,16 @@ NameTable<TargetProfile::Kernels> kernels() {
 std::map<Fault, std::string_view> faults() {
   return {
       {Fault::IntegerCastSaturates, "5.1"},
-      {Fault::Float64InFloat32, "5.1"},
-      {Fault::ExponentialsLoseNaN, "5.1"},
+      {Fault::Float64FunctionsInFloat32, "5.1"},
+      {Fault::GatesLoseNaN, "5.1"},
+      {Fault::Float64SoftmaxFallsShort, "5.1"},
+      {Fault::FusionByOperatorsAlone, "5.1"},
+      {Fault::BrokenIntegerKernels, "5.1"},
+      {Fault::BranchesGarbleImages, "5.1"},
       {Fault::SoftmaxOfNothingIsZero, "5.1"},
       {Fault::ClassifiesScalarsWrongly, "5.1"},
       {Fault::MaxPoolLacksIndices, "5.1"},
-      {Fault::PadOfFewAxes, "5.1"},
+      {Fault::VectorProductKeepsSize, "5.1"},
       {Fault::ResizeLacksAntialias, "5.1"},
       {Fault::ResizeOfImagesOnly, "5.1"},
       {Fault::RecurrenceIgnoresLengths, "5.1"},
@@ -38,10 +42,11 @@ const TargetProfile& openCvTarget() {
   static const TargetProfile kTarget = {
       .title = "OpenCV",
       .kernels = kernels(),
+      // It has a Trilu, which is wrong for a matrix with more rows than columns.
       .missingFrom = {{"Col2Im ConcatFromSequence Multinomial Optional OptionalGetElement "
                        "OptionalHasElement RandomUniform RandomUniformLike "
                        "SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert "
-                       "SequenceLength SplitToSequence",
+                       "SequenceLength SplitToSequence Trilu",
                        0}},
       .likesBranches = false,
       .faults = faults(),

@@ -29,6 +29,23 @@ Tensors poolOfTwoAxes(const Candidate& node) {
   return {squeeze(shapedOp(node.type, {image}, behindUnitAxis(node.attributes), shape), {2})};
 }
 
+Tensors transposedNow(const Candidate& node) {
+  const Tensor weight = node.inputs[1];
+  if (node.integer("transB", 0) == 0 || !weight.isConstant() || weight.size(0) != weight.size(1))
+    return {};
+  Tensors inputs = node.inputs;
+  inputs[1] = transpose(weight, 0, 1);
+  Attributes attributes = node.attributes;
+  std::erase_if(attributes, [](const Attribute& attribute) { return attribute.name == "transB"; });
+  return {op("Gemm", inputs, attributes)};
+}
+
+Tensors productByColumn(const Candidate& node) {
+  const Tensor vector = node.inputs[1];
+  if (!vector.isConstant() || vector.rank() != 1) return {};
+  return {squeeze(node.with({node.inputs[0], unsqueeze(vector, {1})})[0], {-1})};
+}
+
 Tensors halfOfWholeSpectrum(const Candidate& node) {
   if (node.integer("onesided", 0) == 0) return {};
   const Shape half = node.shape();
@@ -49,6 +66,8 @@ Tensors refuseAsymmetric(const Candidate& node) {
 std::span<const Remedy> remediesForLayers() {
   static constexpr auto kRemedies = std::to_array<Remedy>({
       {Fault::PoolLacksOneAxis, "AveragePool MaxPool", poolOfTwoAxes},
+      {Fault::SquareWeightsPackedOnce, "Gemm", transposedNow},
+      {Fault::VectorProductKeepsSize, "MatMul", productByColumn},
       {Fault::DftLacksOneSide, "DFT", halfOfWholeSpectrum},
       {Fault::SymmetricQuantizationOnly, "DequantizeLinear QuantizeLinear", refuseAsymmetric},
   });

@@ -28,20 +28,12 @@ Tensors scatterIntoLonger(const Candidate& node) {
   return {narrow(padded.unchanged({longer, index, node.inputs[2]})[0], axis, 0, length)};
 }
 
-Tensors refuseManyAxes(const Candidate& node) {
-  constexpr int64_t kMostAxes = 5;
-  requireOfTarget(node.inputs[0].rank() <= kMostAxes, " pads no tensor of more than ", kMostAxes,
-                  " axes");
-  return {};
-}
-
 }  // namespace
 
 std::span<const Remedy> remediesForMoves() {
   static constexpr auto kRemedies = std::to_array<Remedy>({
       {Fault::ShortTopK, "TopK", refuseLongTopK},
       {Fault::ScatterOfFewIndices, "Scatter ScatterElements", scatterIntoLonger},
-      {Fault::PadOfFewAxes, "Pad", refuseManyAxes},
   });
   return kRemedies;
 }

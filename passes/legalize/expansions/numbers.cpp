@@ -27,8 +27,32 @@ Tensors truthByComparing(const Candidate& node) {
 
 Tensors keepingNaN(const Candidate& node) {
   const Tensor x = node.inputs[0];
-  if (!nanGuards()) return {};
+  if (!mayHoldNaN(x)) return {};
   return {where(isNaN(x), x, node.unchanged()[0])};
+}
+
+/// For activations, whose guards would slow every model.
+Tensors keepingNaNIfAsked(const Candidate& node) {
+  return nanGuards() ? keepingNaN(node) : Tensors();
+}
+
+bool followsReduction(Tensor x, int depth = 0) {
+  constexpr int kLongestChain = 6;
+  const Node* node = x.info().producer;
+  if (node == nullptr || x.isConstant()) return false;
+  if (node->type.starts_with("Reduce") || node->type == "MatMul") return true;
+  if (!broadcasts(node->type) && node->type != "Cast" && node->type != "Identity") return false;
+  return depth == kLongestChain || std::ranges::any_of(node->inputs, [&](Tensor input) {
+           return followsReduction(input, depth + 1);
+         });
+}
+
+/// With the remainder taken off first, there is nothing to round.
+Tensors exactDivision(const Candidate& node) {
+  const Tensor x = node.inputs[0];
+  const Tensor y = node.inputs[1];
+  if (isFloating(x.dtype()) || (!followsReduction(x) && !followsReduction(y))) return {};
+  return node.unchanged({x - (signOf(x) * remainder(abs(x), abs(y))), y});
 }
 
 Tensors modSparingDividend(const Candidate& node) {
@@ -49,12 +73,6 @@ Tensors extremeOfHalves(const Candidate& node) {
   return {node.unchanged(inputs)[0] * 2};
 }
 
-Tensors softmaxInFloat32(const Candidate& node) {
-  const Tensor x = node.inputs[0];
-  if (x.dtype() != DType::Float64) return {};
-  return {cast(node.with({cast(x, DType::Float32)})[0], x.dtype())};
-}
-
 Tensors softmaxOverItsSum(const Candidate& node) {
   const Tensor shares = node.unchanged()[0];
   return {shares / sum(shares, {node.integer("axis", -1)}, true)};
@@ -64,6 +82,19 @@ Tensors classifiedAsVector(const Candidate& node) {
   const Tensor x = node.inputs[0];
   if (!x.hasRank() || x.rank() > 0 || x.isConstant()) return {};
   return {squeeze(node.with({unsqueeze(x, {0})})[0], {0})};
+}
+
+Tensors withAxesAddedFirst(const Candidate& node) {
+  for (const size_t side : {0, 1}) {
+    const Tensor other = node.inputs[1 - side];
+    Tensors inputs = node.inputs;
+    if (!inputs[side].hasRank() || inputs[side].isConstant() || !other.isConstant() ||
+        other.numel() != 1 || other.rank() <= inputs[side].rank())
+      continue;
+    inputs[side] = withRank(inputs[side], other.rank());
+    return node.with(inputs);
+  }
+  return {};
 }
 
 Tensors wrappingCast(const Candidate& node) {
@@ -98,10 +129,12 @@ std::span<const Remedy> remediesForNumbers() {
       {Fault::IntegerCastSaturates, "Cast", wrappingCast},
       {Fault::GreaterTrueOnNaN, "Greater", greaterAsLess},
       {Fault::CastOfNaNIsFalse, "Cast", truthByComparing},
-      {Fault::ExponentialsLoseNaN, "Exp Sigmoid Tanh", keepingNaN},
+      {Fault::NeutralOperandDropsAxes, "Add Sub Mul Div", withAxesAddedFirst},
+      {Fault::MergedDivisionRounds, "Div", exactDivision},
+      {Fault::ExpLosesNaN, "Exp", keepingNaN},
+      {Fault::GatesLoseNaN, "Sigmoid Tanh", keepingNaNIfAsked},
       {Fault::ModByInfinity, "Mod", modSparingDividend},
       {Fault::ExtremesLoseInfinity, "ReduceMax ReduceMin", extremeOfHalves},
-      {Fault::Float64InFloat32, "Softmax LogSoftmax", softmaxInFloat32},
       {Fault::SoftmaxOfNothingIsZero, "Softmax", softmaxOverItsSum},
       {Fault::ClassifiesScalarsWrongly, "IsInf IsNaN", classifiedAsVector},
   });
