@@ -272,7 +272,7 @@ Value Dispatcher::functionalResult(torch::jit::Node& node, const Operation& oper
     operation.checkAllRead(call);
     // One float64 result of narrower operands is only rounded. A chain of them may magnify that.
     const Aliasing aliasing = call.aliasing().value_or(operation.aliasing);
-    const bool computes = !isView(aliasing) && aliasing != Aliasing::Unknown;
+    const bool computes = aliasing == Aliasing::Fresh;
     if (computes && holdsFloat64(result) && std::ranges::any_of(call.arguments(), holdsFloat64))
       needFloat64Throughout();
   } catch (const Refusal&) {

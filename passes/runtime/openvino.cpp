@@ -77,6 +77,17 @@ class OpenVino : public Runtime {
     return {object, function<void(void*)>(release)};
   }
 
+  std::vector<int64_t> sizesOf(void* tensor) const {
+    constexpr int kInvalidParameter = -14;
+    Dimensions shape;
+    const int status = function<int(void*, Dimensions*)>("ov_tensor_get_shape")(tensor, &shape);
+    if (status == kInvalidParameter) return {};  // Its answer for a 0-d tensor.
+    check(status);
+    std::vector<int64_t> sizes(shape.sizes, shape.sizes + shape.rank);
+    call("ov_shape_free", &shape);
+    return sizes;
+  }
+
  private:
   template <typename Signature>
   Signature* function(const char* name) const {
@@ -141,11 +152,7 @@ class Session : public RuntimeSession {
     const auto* type = std::ranges::find(kElementTypes, code, &ElementType::second);
     if (type == kElementTypes.end())
       throw RuntimeFailure(message("it gives an output of element type ", code));
-    Dimensions shape;
-    runtime_.call("ov_tensor_get_shape", value.get(), &shape);
-    const std::vector<int64_t> sizes(shape.sizes, shape.sizes + shape.rank);
-    if (shape.sizes != nullptr) runtime_.call("ov_shape_free", &shape);
-    at::Tensor tensor = at::empty(sizes, type->first);
+    at::Tensor tensor = at::empty(runtime_.sizesOf(value.get()), type->first);
     if (tensor.numel() == 0) return tensor;
     void* data = nullptr;
     runtime_.call("ov_tensor_data", value.get(), &data);

@@ -6,6 +6,7 @@
 #include "symbolic/algorithms/elementary.h"
 #include "symbolic/ops/shared/pointwise.h"
 #include "symbolic/rule.h"
+#include "symbolic/target/fault.h"
 
 namespace jit2onnx {
 namespace {
@@ -116,13 +117,14 @@ Tensor multivariateLogGamma(Call& call) {
   return cast(sum(terms, {-1}) + (pairs * std::log(pi) / 2), floatingType(x.dtype()));
 }
 
-constexpr double kConverged = 1e-15;
+/// Just above the rounding of what the target computes in, or the loops would never end.
+double converged() { return hasFault(Fault::Float64InFloat32) ? 2e-7 : 1e-15; }
 
 /// The sum over k of `x ** k / (a * (a + 1) * ... * (a + k))`.
 Tensor lowerSeries(Tensor a, Tensor x) {
   return repeatWhileAny(
       {1 / a, 1 / a, x},
-      [](Size, const Tensors& state) { return state[1] > state[0] * kConverged; },
+      [](Size, const Tensors& state) { return state[1] > state[0] * converged(); },
       [&](Size trip, const Tensors& state) -> Tensors {
         const Tensor term = state[1] * x / (a + (trip + 1));
         return {state[0] + term, term, state[2]};
@@ -134,7 +136,7 @@ Tensor upperFraction(Tensor a, Tensor x) {
   const Tensor first = x + 1 - a;
   return repeatWhileAny(
       {1 / first, constant(kInfinity, x.dtype()), 1 / first},
-      [](Size, const Tensors& state) { return abs((state[1] * state[2]) - 1) > kConverged * 4; },
+      [](Size, const Tensors& state) { return abs((state[1] * state[2]) - 1) > converged() * 4; },
       [&](Size trip, const Tensors& state) -> Tensors {
         const Tensor numerator = (a - (trip + 1)) * (trip + 1);
         const Tensor denominator = first + ((trip + 1) * 2);

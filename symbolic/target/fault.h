@@ -107,6 +107,8 @@ enum class Fault : uint8_t {
   Float64InFloat32,
   /// float64 arithmetic is exact, but functions such as Log and Sin have the digits of float32.
   Float64FunctionsInFloat32,
+  /// Arithmetic takes a float64 matrix of four rows and one column for a single number.
+  Float64ColumnTakenForScalar,
   /// No operator takes float64.
   NoFloat64,
   /// int64 is computed in int32.

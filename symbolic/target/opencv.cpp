@@ -19,7 +19,7 @@ std::map<Fault, std::string_view> faults() {
   return {
       {Fault::IntegerCastSaturates, "5.1"},
       {Fault::Float64FunctionsInFloat32, "5.1"},
-      {Fault::GatesLoseNaN, "5.1"},
+      {Fault::Float64ColumnTakenForScalar, "5.1"}, {Fault::GatesLoseNaN, "5.1"},
       {Fault::Float64SoftmaxFallsShort, "5.1"},
       {Fault::FusionByOperatorsAlone, "5.1"},
       {Fault::BrokenIntegerKernels, "5.1"},

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
+import tensorrt_list
 from onnx.reference import ReferenceEvaluator
 
 Feeds = dict[str, np.ndarray]
@@ -66,4 +67,49 @@ def _reference(path: Path) -> Runner:
     return run
 
 
-RUNTIMES = {"onnxruntime": _onnxruntime, "reference": _reference}
+def _ports(path: Path) -> tuple[list[str], list[str]]:
+    graph = onnx.load(path, load_external_data=False).graph
+    return [port.name for port in graph.input], [port.name for port in graph.output]
+
+
+def _openvino(path: Path) -> Runner:
+    import openvino
+
+    inputs, _ = _ports(path)
+    settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}
+    model = openvino.Core().compile_model(path, "CPU", settings)
+    # It renames an input that is also an output, so they go by position.
+    return lambda feeds: list(model([feeds[name] for name in inputs]).to_tuple())
+
+
+def _opencv(path: Path) -> Runner:
+    import cv2
+
+    cv2.setNumThreads(1)
+    inputs, outputs = _ports(path)
+    net = cv2.dnn.readNetFromONNX(str(path))
+
+    def run(feeds: Feeds) -> list:
+        for name in inputs:
+            # Otherwise it takes the last axis of a 3-d array for colour channels.
+            net.setInput(cv2.Mat(feeds[name], wrap_channels=False), name)
+        return [np.array(output) for output in net.forward(outputs)]
+
+    return run
+
+
+def _tensorrt_list(path: Path) -> Runner:
+    """TensorRT needs a GPU, so the file is held to its list and then evaluated as ONNX."""
+    tensorrt_list.check(onnx.load(path))
+    return _reference(path)
+
+
+RUNTIMES = {
+    "onnxruntime": _onnxruntime,
+    "reference": _reference,
+    "openvino": _openvino,
+    "opencv": _opencv,
+    "tensorrt_list": _tensorrt_list,
+}
+#: Empty tensors are outside the promise for these.
+WITHOUT_EMPTY_TENSORS = ("openvino", "opencv", "tensorrt_list")

@@ -27,6 +27,19 @@ def test_assuming_no_nan_leaves_the_bare_operator(convert, line, expected):
     exported.assert_agrees(model, torch.randn(3, 5))
 
 
+@pytest.mark.parametrize("target", ["onnxruntime", "tensorrt"])
+@pytest.mark.parametrize(
+    "line", [lambda x: x.argmin(1), lambda x: tuple(x.max(1)), lambda x: tuple(x.topk(3))]
+)
+def test_nan_and_infinities_keep_their_order_with_a_branch_and_without(convert, line, target):
+    model = Function(line)
+    exported = convert(model, torch.randn(2, 5), target=target, **BATCH)
+    assert ("If" in operators(exported)) == (target == "onnxruntime")
+    top = torch.finfo().max
+    for row in ([1, top, torch.inf, torch.nan, 0], [top, torch.inf, -torch.inf, 2, 3], range(5)):
+        exported.assert_agrees(model, torch.tensor([row], dtype=torch.float32))
+
+
 def test_assuming_no_nan_still_allows_for_rows_that_were_filtered_away(convert):
     model = Function(lambda x: x[x[:, 0] > 0].topk(2).values)
     exported = convert(model, torch.ones(2, 5), assume_no_nan=True, **BATCH)

@@ -1,6 +1,7 @@
 """jit2onnx.verify, and the command's --verify."""
 
 import copy
+import functools
 import io
 import os
 import subprocess
@@ -166,10 +167,13 @@ def test_tie_is_not_called_a_mismatch():
     assert "mismatch" not in result.report
 
 
-def test_inputs_that_an_operator_does_not_define_are_not_called_a_mismatch():
+def test_inputs_that_an_operator_does_not_define_are_not_called_a_mismatch(request):
     table, file = torch.randn(7, 3), io.BytesIO()
     model = Function(lambda starts: nn.functional.embedding_bag(torch.arange(7), table, starts))
     jit2onnx.export(model, torch.tensor([0, 2, 5]), file)
+    # On more threads, PyTorch raises on such offsets.
+    request.addfinalizer(functools.partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(1)
     with pytest.raises(jit2onnx.VerificationError, match="outside the promise: the offsets"):
         jit2onnx.verify(model, torch.tensor([0, 2, 5]), file, inputs=[(torch.tensor([0, 5, 2]),)])
 

@@ -97,6 +97,17 @@ Tensors withAxesAddedFirst(const Candidate& node) {
   return {};
 }
 
+Tensors withColumnsAsBatches(const Candidate& node) {
+  const auto mayBeTaken = [](Tensor x) {
+    return x.dtype() == DType::Float64 && x.hasRank() && x.rank() == 2 &&
+           !provablyDiffer(x.size(0), 4) && !provablyDiffer(x.size(1), 1);
+  };
+  if (std::ranges::none_of(node.inputs, mayBeTaken)) return {};
+  Tensors inputs = node.inputs;
+  for (Tensor& input : inputs) input = mayBeTaken(input) ? unsqueeze(input, {0}) : input;
+  return {reshape(node.with(inputs)[0], node.shape())};
+}
+
 Tensors wrappingCast(const Candidate& node) {
   const Tensor x = node.inputs[0];
   const DType to = node.results[0].dtype;
@@ -130,6 +141,7 @@ std::span<const Remedy> remediesForNumbers() {
       {Fault::GreaterTrueOnNaN, "Greater", greaterAsLess},
       {Fault::CastOfNaNIsFalse, "Cast", truthByComparing},
       {Fault::NeutralOperandDropsAxes, "Add Sub Mul Div", withAxesAddedFirst},
+      {Fault::Float64ColumnTakenForScalar, "Add Sub Mul Div Max Min", withColumnsAsBatches},
       {Fault::MergedDivisionRounds, "Div", exactDivision},
       {Fault::ExpLosesNaN, "Exp", keepingNaN},
       {Fault::GatesLoseNaN, "Sigmoid Tanh", keepingNaNIfAsked},

@@ -100,6 +100,13 @@ LINES: dict[str, Callable] = {
         z := torch.cat([x.flatten()[:1] - 9, torch.zeros(1)]),
         z.abs(),
     ),
+    "convolution_argmax": lambda x, y: F.conv2d(x, KERNEL).argmax(1),
+    "convolution_max": lambda x, y: (*(z := F.conv2d(x, KERNEL).relu()).max(1), z.amin((2, 3))),
+    "convolution_topk": lambda x, y: tuple(F.conv2d(x, KERNEL).topk(2, 1)),
+    "resized_argmax": lambda x, y: F.interpolate(F.conv2d(x, KERNEL), (9, 9), mode="bilinear").argmax(1),
+    "spatial_attention": lambda x, y: (
+        (z := F.conv2d(x, KERNEL)) * F.conv2d(z.amax(1, keepdim=True), KERNEL[:1, :1]).sigmoid()
+    ),
     "scaled_extremes": lambda x, y: ((x * -2).amax(1), (y * -2).relu().amin(-1) * 3),
     "leaky": lambda x, y: (torch.maximum(x, x * 3), torch.maximum(y, y * -0.2)),
 }
