@@ -27,6 +27,10 @@ Tensor counting(Tensor a, Size count) {
 
 }  // namespace
 
+void leaveConstantToTorch(Tensor a) {
+  require(!a.isConstant(), "of a constant, only its out-of-place form is supported");
+}
+
 Shape batchShape(Tensor matrices) {
   require(matrices.rank() >= 2, "it needs a matrix, or a batch of them");
   return {matrices.shape().begin(), matrices.shape().end() - 2};
@@ -54,6 +58,19 @@ Tensor mainDiagonal(Tensor matrices) {
 }
 
 Tensor lowerMask(Tensor matrices) { return rowNumbers(matrices) >= columnNumbers(matrices); }
+
+bool holdsVectors(Tensor a, Tensor b) {
+  if (b.rank() == 1) return true;
+  if (b.rank() != a.rank() - 1) return false;
+  const Ints axes = allAxes(b);
+  if (std::ranges::any_of(axes, [&](int64_t i) { return provablyDiffer(a.size(i), b.size(i)); })) {
+    return false;
+  }
+  require(
+      std::ranges::all_of(axes, [&](int64_t i) { return a.size(i) == b.size(i); }),
+      "whether 'B' holds vectors or matrices depends on run-time sizes; give it the rank of 'A'");
+  return true;
+}
 
 Tensor permuteRows(Tensor matrices, Tensor order) {
   const Tensor index = unsqueeze(order, {-1});

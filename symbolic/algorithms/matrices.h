@@ -7,6 +7,9 @@
 
 namespace jit2onnx {
 
+/// Refuses a constant, so that LibTorch computes the result: with its own signs, and only once.
+void leaveConstantToTorch(Tensor a);
+
 Shape batchShape(Tensor matrices);
 /// The shape of a batch of matrices of this size.
 Shape matrixShape(Shape batch, Size rows, Size columns);
@@ -37,6 +40,8 @@ Tensor singularityInfo(const LuFactors& factors);
 /// The lower factor. Only the lower triangle of `a` is read.
 Tensor factorCholesky(Tensor a);
 
+/// PyTorch takes `b` for vectors if it is 1-d, or has the shape of `a` without the last axis.
+bool holdsVectors(Tensor a, Tensor b);
 /// Solves `a @ x = b`, reading only one triangle of `a`. Batch axes broadcast.
 Tensor solveTriangular(Tensor a, Tensor b, bool upper, bool unitDiagonal = false);
 /// Solves `a @ x = b`, given the factors of `a`.

@@ -1,5 +1,6 @@
 #include "symbolic/algorithms/singular_values.h"
 
+#include "symbolic/algorithms/householder.h"
 #include "symbolic/algorithms/matrices.h"
 #include "symbolic/algorithms/ordering.h"
 #include "symbolic/rule.h"
@@ -65,6 +66,25 @@ OrthogonalImages orthogonalImages(Tensor a) {
                               matrixShape(batchShape(a), width, width));
   const Tensor rows = orthogonalizeRows(concat({transposed(a / scale), basis}, -1), height);
   return {narrow(rows, -1, 0, height) * scale, narrow(rows, -1, height, width)};
+}
+
+SingularFactors factorSvd(Tensor a, bool square) {
+  // The work grows with the square of the width.
+  if (provablyAtMost(a.size(-2) + 1, a.size(-1))) {
+    const auto [u, values, vh] = factorSvd(transposed(a), square);
+    return {transposed(vh), values, transposed(u)};
+  }
+  const Size count = min(a.size(-2), a.size(-1));
+  const Tensor scale = scaleOf(cast(a, DType::Float64));
+  const auto [images, basis] = orthogonalImages(cast(a, DType::Float64) / scale);
+  const auto [lengths, order] = topK(sqrt(sum(images * images, {-1})), -1, a.size(-1), true);
+  // Dividing the images by their lengths would leave no vector where a singular value is 0.
+  const Reflections q = factorQr(transposed(narrow(permuteRows(images, order), -2, 0, count)));
+  const Size width = square ? a.size(-2) : count;
+  const Tensor signs = 1 - (cast(mainDiagonal(q.packed) < 0, DType::Float64) * 2);
+  return {columnsOf(q, width) * unsqueeze(padAxis(signs, -1, 0, width - count, 1), {-2}),
+          narrow(lengths, -1, 0, count) * squeeze(scale, {-1}),
+          narrow(permuteRows(basis, order), -2, 0, square ? a.size(-1) : count)};
 }
 
 Tensor singularValues(Tensor a) {

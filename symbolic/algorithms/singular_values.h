@@ -15,6 +15,14 @@ struct OrthogonalImages {
 
 /// Both results are float64.
 OrthogonalImages orthogonalImages(Tensor a);
+/// `a == u @ diag(values) @ vh`, in float64. Each pair of vectors may have either sign.
+struct SingularFactors {
+  Tensor u;
+  Tensor values;
+  Tensor vh;
+};
+/// With `square`, both matrices are filled up to be so.
+SingularFactors factorSvd(Tensor a, bool square);
 /// In descending order, and in the dtype of `a`.
 Tensor singularValues(Tensor a);
 

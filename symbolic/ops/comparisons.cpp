@@ -82,8 +82,9 @@ void addComparisons(Registry& rules) {
   addPointwise(rules, "where.self where.self_out where.ScalarSelf where.ScalarOther where.Scalar",
                chooseByCondition, {"self", "other"})
       .takes({complex::joining({"self", "other"})});
-  addPointwise(rules, "masked_fill", maskedFill)
-      .takes({complex::linear("value"), quantized::atSameScale()});
+  rules.add("aten::masked_fill", maskedFill)
+      .contiguous()
+      .takes({jagged::elementwise(), complex::linear("value"), quantized::atSameScale()});
 }
 
 }  // namespace jit2onnx

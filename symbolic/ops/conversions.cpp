@@ -94,6 +94,14 @@ void addConversions(Registry& rules) {
                            "aten::resolve_neg", "aten::detach_", "aten::positive"}) {
     rules.add(name, unchanged).aliases(Aliasing::Self).takes(passedOn);
   }
+  // It gives a dense tensor itself, and a copy of one that came from MKLDNN.
+  rules
+      .add("aten::to_dense",
+           [](Call& call) {
+             call.ignore({"masked_grad"});
+             return cast(call.tensor("self"), call.dtypeOr(call.tensor("self").dtype()));
+           })
+      .aliases(Aliasing::Unknown);
   rules.add("aten::requires_grad_", unchanged)
       .aliases(Aliasing::Self)
       .takes({complex::asItIs(), jagged::asItIs()});

@@ -1,5 +1,6 @@
-// LU, Cholesky and Householder factors, and determinants.
+// LU, Cholesky and QR factors, and determinants.
 
+#include "symbolic/algorithms/householder.h"
 #include "symbolic/algorithms/matrices.h"
 #include "symbolic/rule.h"
 
@@ -105,33 +106,29 @@ Value choleskyWithInfo(Call& call) {
   return tuple({upper ? transposed(result) : result, info});
 }
 
-/// `Q @ x` or, with `inverse`, `Q.T @ x`. Q is the product of the reflections whose vectors lie
-/// below the diagonal of `vectors`.
-Tensor reflect(Tensor x, Tensor vectors, Tensor scales, bool inverse) {
-  const Size count = scales.size(-1);
-  const Tensor rows = unsqueeze(arange(vectors.size(-2)), {1});
-  return repeat(count, {x}, [&](Size trip, const Tensors& state) {
-    const Size k = inverse ? trip : count - 1 - trip;
-    const Tensor index = toTensor(Shape{k});
-    const Tensor v = where(rows > k, take(vectors, -1, index), cast(equal(rows, k), x.dtype()));
-    const Tensor scale = unsqueeze(take(scales, -1, index), {-1});
-    const Tensor reflected = state[0] - (scale * v * sum(v * state[0], {-2}, true));
-    return LoopStep{{assumeShape(reflected, x.shape())}};
-  })[0];
-}
-
 Tensor householderProduct(Call& call) {
   const Tensor vectors = matrixOf(call);
-  return reflect(identityLike(vectors), vectors, call.value(1).tensor(), false);
+  return columnsOf({vectors, call.value(1).tensor()}, vectors.size(-1));
+}
+
+Value qr(Call& call) {
+  const Tensor a = matrixOf(call);
+  const std::string mode =
+      call.has("mode") ? call.text("mode") : (call.flag("some") ? "reduced" : "complete");
+  const Size inner = mode == "complete" ? a.size(-2) : min(a.size(-2), a.size(-1));
+  leaveConstantToTorch(a);
+  const Reflections factors = factorQr(cast(a, DType::Float64));
+  const Tensor top = narrow(factors.packed, -2, 0, inner);
+  return tuple({mode == "r" ? full({0}, 0, a.dtype()) : cast(columnsOf(factors, inner), a.dtype()),
+                cast(where(transposed(lowerMask(transposed(top))), top, 0), a.dtype())});
 }
 
 Tensor ormqr(Call& call) {
-  const Tensor vectors = call.tensor("self");
-  const Tensor scales = call.tensor("input2");
+  const Reflections q = {call.tensor("self"), call.tensor("input2")};
   const Tensor x = call.tensor("input3");
   const bool inverse = call.flag("transpose");
-  return call.flag("left") ? reflect(x, vectors, scales, inverse)
-                           : transposed(reflect(transposed(x), vectors, scales, !inverse));
+  return call.flag("left") ? reflect(x, q, inverse)
+                           : transposed(reflect(transposed(x), q, !inverse));
 }
 
 }  // namespace
@@ -153,6 +150,7 @@ void addFactorizations(Registry& rules) {
     rules.add(name, householderProduct);
   }
   rules.add("aten::ormqr", ormqr);
+  for (const char* name : {"aten::linalg_qr", "aten::qr"}) rules.add(name, qr);
 }
 
 }  // namespace jit2onnx

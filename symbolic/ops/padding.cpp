@@ -80,21 +80,33 @@ Tensor padByModeNumber(Call& call) {
   return padWith(call, kModes[mode]);
 }
 
+Tensor paddedTo(Size length, Tensor x, Call& call) {
+  const bool left = call.text("padding_side") == "left";
+  const Size missing = max(length - x.size(0), 0);
+  Shape shape = x.shape();
+  shape[0] = length;
+  return assumeShape(
+      padAxis(x, 0, left ? missing : 0, left ? 0 : missing, call.scalar("padding_value")), shape);
+}
+
 /// Stacks tensors of different lengths, each padded to the longest.
 Tensor padSequence(Call& call) {
+  const int64_t axis = call.flag("batch_first") ? 0 : 1;
+  if (const auto* list = call.value("sequences").as<Sequence>()) {
+    const auto item = [&](Size i) { return elementAt(*list, i).tensor(); };
+    const Tensor most =
+        repeat(lengthOf(*list), {toTensor(Size(0))}, [&](Size i, const Tensors& state) {
+          return LoopStep{{toTensor(max(toSize(state[0]), item(i).size(0)))}};
+        })[0];
+    const Size longest = max(toSize(most), 0);
+    const auto padded = [&](Size i) { return paddedTo(longest, item(i), call); };
+    return concatSequence(generate(lengthOf(*list), list->data.dtype(), padded), axis, true);
+  }
   Tensors sequences = call.tensors("sequences");
   Size longest = 0;
   for (const Tensor& x : sequences) longest = max(longest, x.size(0));
-  const bool left = call.text("padding_side") == "left";
-  for (Tensor& x : sequences) {
-    const Size missing = max(longest - x.size(0), 0);
-    Shape shape = x.shape();
-    shape[0] = longest;
-    x = padAxis(cast(x, sequences[0].dtype()), 0, left ? missing : 0, left ? 0 : missing,
-                call.scalar("padding_value"));
-    x = assumeShape(x, shape);
-  }
-  return stack(sequences, call.flag("batch_first") ? 0 : 1);
+  for (Tensor& x : sequences) x = paddedTo(longest, cast(x, sequences[0].dtype()), call);
+  return stack(sequences, axis);
 }
 
 }  // namespace

@@ -159,7 +159,7 @@ void addProducts(Registry& rules) {
         .pointwise()
         .takes({complex::bilinear(), jagged::matrixProduct()});
   }
-  rules.add("aten::linear", linearLayer).pointwise().takes({jagged::alongLast(1)});
+  rules.add("aten::linear", linearLayer).contiguous().takes({jagged::alongLast(1)});
   rules.add("aten::addmm", wideIfScaled(addmm)).pointwise().takes({jagged::matrixProduct()});
   rules.add("aten::addmv", wideIfScaled(addProduct)).pointwise();
   rules.add("aten::baddbmm", wideIfScaled(addProduct)).pointwise().takes({jagged::matrixProduct()});

@@ -8,11 +8,15 @@ namespace {
 
 Tensor subject(Call& call) { return call.value(0).tensor(); }
 
+Size sizeOf(Tensor x, Size axis) {
+  if (x.hasRank() && axis.known()) return x.size(axis.value());
+  return max(toSize(select(shapeOf(x), 0, axis)), 0);
+}
+
 Value size(Call& call) {
   const Tensor x = subject(call);
   if (!call.has("dim")) return x.hasRank() ? Value(x.shape()) : Sequence{shapeOf(x)};
-  if (x.hasRank() && call.scalar("dim").known()) return x.size(call.integer("dim"));
-  return max(toSize(select(shapeOf(x), 0, call.size("dim"))), 0);
+  return sizeOf(x, call.size("dim"));
 }
 
 Value rank(Call& call) {
@@ -54,7 +58,7 @@ void addTypeQueries(Registry& rules) {
   rules.add("aten::_shape_as_tensor", [](Call& call) { return shapeOf(subject(call)); })
       .readsTypeOf({"self"});
   add("aten::dim", rank);
-  add("aten::len", [](Call& call) { return subject(call).size(0); });
+  add("aten::len", [](Call& call) { return sizeOf(subject(call), 0); });
   add(
       "aten::numel", [](Call& call) { return elementCount(subject(call)); },
       jagged::answeringElementCount());

@@ -120,9 +120,17 @@ Tensor drawCategories(Call& call, Tensor weights) {
     const Tensor waits = unitExponential(weights.shape(), weights.dtype()) + kShortestWait;
     return positionsOfLargest(weights / waits, count);
   }
-  return shapedOp("Multinomial", {cast(log(weights), DType::Float32)},
-                  {{"sample_size", call.integer("num_samples")}, {"dtype", DType::Int64}},
-                  {weights.size(0), count});
+  try {
+    return shapedOp("Multinomial", {cast(log(weights), DType::Float32)},
+                    {{"sample_size", call.integer("num_samples")}, {"dtype", DType::Int64}},
+                    {weights.size(0), count});
+  } catch (const Refusal& refusal) {
+    if (refusal.kind() != RefusalKind::Target) throw;
+  }
+  const Tensor bounds = cumulativeSum(cast(weights, DType::Float64), 1);
+  const Tensor points =
+      uniformDraws({weights.size(0), count}, DType::Float64) * slice(bounds, 1, -1);
+  return searchSorted(bounds, points, true);
 }
 
 Tensor multinomial(Call& call) {

@@ -13,20 +13,6 @@ Value inverseWithInfo(Call& call) {
   return tuple({solveFactored(factors, identityLike(a)), singularityInfo(factors)});
 }
 
-/// PyTorch takes `b` for vectors if it is 1-d, or has the shape of `a` without the last axis.
-bool holdsVectors(Tensor a, Tensor b) {
-  if (b.rank() == 1) return true;
-  if (b.rank() != a.rank() - 1) return false;
-  const Ints axes = allAxes(b);
-  if (std::ranges::any_of(axes, [&](int64_t i) { return provablyDiffer(a.size(i), b.size(i)); })) {
-    return false;
-  }
-  require(
-      std::ranges::all_of(axes, [&](int64_t i) { return a.size(i) == b.size(i); }),
-      "whether 'B' holds vectors or matrices depends on run-time sizes; give it the rank of 'A'");
-  return true;
-}
-
 Symbolic solve(bool withInfo) {
   return [=](Call& call) -> Value {
     call.ignore({"check_errors"});

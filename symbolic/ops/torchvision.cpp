@@ -12,27 +12,6 @@ Tensor nms(Call& call) {
   return select(kept, 1, 2);
 }
 
-Tensor roiAlign(Call& call) {
-  const Tensor x = call.tensor("input");
-  const Tensor rois = call.tensor("rois");
-  const Scalar scale = call.scalar("spatial_scale");
-  const Tensor corners = scale.known() ? narrow(rois, 1, 1, 4) : narrow(rois, 1, 1, 4) * scale;
-  const int64_t height = call.integer("pooled_height");
-  const int64_t width = call.integer("pooled_width");
-  Attributes attributes = {
-      {"output_height", height},
-      {"output_width", width},
-      {"spatial_scale", scale.known() ? scale.real() : 1.0},
-      {"sampling_ratio", std::max<int64_t>(call.integer("sampling_ratio"), 0)}};
-  const bool aligned = call.flag("aligned");
-  if (aligned || opset() >= 16) {
-    attributes.emplace_back("coordinate_transformation_mode",
-                            aligned ? "half_pixel" : "output_half_pixel");
-  }
-  return shapedOp("RoiAlign", {x, corners, cast(select(rois, 1, 0), DType::Int64)}, attributes,
-                  {rois.size(0), x.size(1), height, width});
-}
-
 /// `x` is [batch, groups, channels, height, width], and is zero outside. `rows` and `columns` are
 /// [batch, groups, 1, points].
 Tensor sampleBilinear(Tensor x, Tensor rows, Tensor columns) {
@@ -94,7 +73,6 @@ Tensor deformConv(Call& call) {
 
 void addTorchvision(Registry& rules) {
   rules.add("torchvision::nms", nms).contiguous().since(10);
-  rules.add("torchvision::roi_align", roiAlign).contiguous().since(10);
   rules.add("torchvision::deform_conv2d", deformConv);
 }
 

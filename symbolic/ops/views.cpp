@@ -2,6 +2,7 @@
 
 #include "symbolic/ops/shared/views.h"
 
+#include "symbolic/algorithms/reinterpret.h"
 #include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
 
@@ -12,17 +13,20 @@ Tensor self(Call& call) { return call.tensor("self"); }
 
 Tensor view(Call& call) {
   const Tensor x = self(call);
-  if (call.has("dtype")) {
-    require(call.dtypeOr(x.dtype()) == x.dtype(),
-            "reinterpreting the bits of a tensor is not supported");
-    return x;
-  }
   const Value& sizes = call.value(1);
   if (const auto* computed = sizes.as<Sequence>();
       computed != nullptr && !computed->data.size(0).known()) {
     return op("Reshape", {x, computed->data}, {{"allowzero", 1}});
   }
   return viewOfSelf(call, reshapeInferring(x, call.sizes(call.has("size") ? "size" : "shape")));
+}
+
+Tensor viewAsDType(Call& call) {
+  const Tensor x = self(call);
+  const DType dtype = call.dtypeOr(x.dtype());
+  if (dtype == x.dtype()) return x;
+  require(!x.isConstant(), "LibTorch reinterprets a constant, and keeps the bits of NaN");
+  return reinterpret(x, dtype);
 }
 
 Tensor reshapeFromTensor(Call& call) {
@@ -117,6 +121,9 @@ void addReshapes(Registry& rules) {
     return rules.add(name, std::move(symbolic)).aliases(aliasing).takes(reshaping);
   };
   addViewAndCopy(rules, "aten::view", view, reshaping).aliases(Aliasing::Reshaped);
+  // TorchScript cannot call the first, so the second stands in for it too.
+  for (const char* name : {"aten::view.dtype", "aten::view_copy.dtype"})
+    rules.add(name, viewAsDType).aliases(Aliasing::Unknown);
   add("aten::_unsafe_view", view, Aliasing::Reshaped);
   add("aten::view_as", viewAs, Aliasing::Reshaped).readsTypeOf({"other"});
   add("aten::reshape", view, Aliasing::ReshapedOrCopy);

@@ -16,7 +16,7 @@ TEST(Branches, OnKnownValuesVanish) {
 def forward(self, x):
   if x.dim() == 2 and x.size(1) == 4 and x.size(0) >= 0 and x.is_floating_point():
     return x.relu()
-  return x.svd()[0])";
+  return torch.poisson(x))";
   EXPECT_EQ(operators(source, kMatrix), Strings{"Relu"});
 }
 
@@ -59,9 +59,9 @@ TEST(Assertions, DisappearWithTheirMessages) {
   const auto* source = R"(
 def forward(self, x):
   assert x.size(0) > 0, "bad size {} of {}".format(x.size(0), x.shape)
-  if bool(x.svd()[1][0] < 0):
+  if bool(torch.poisson(x).sum() < 0):
     assert False, "negative: " + str(x)
-  print("got", x.svd()[1], "rows: {}".format(x.size(0)))
+  print("got", torch.poisson(x), "rows: {}".format(x.size(0)))
   return x.relu())";
   EXPECT_EQ(operators(source, kMatrix), Strings{"Relu"});
 }

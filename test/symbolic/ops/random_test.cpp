@@ -10,15 +10,18 @@ std::vector<double> drawn(const std::string& call, int opset = 18) {
   return outputs(call, {"x:float32[n]"}, {.opset = opset, .examples = {"torch.zeros(20000)"}})[0];
 }
 
-TEST(Random, IsRefusedWhereOnnxRuntimeLacksIt) {
-  for (const char* call : {"torch.rand_like(x)", "x + torch.randn(3)"}) {
-    EXPECT_EQ(outputs(call, {"x:float32[3]"}, {.opset = 21})[0].size(), 3);
-    EXPECT_THAT(refusal(call, {"x:float32[3]"}, {.opset = 22}), testing::HasSubstr("lower opset"));
-    EXPECT_EQ(refusal(call, {"x:float32[3]"}, {.opset = 22, .target = Target::Onnx}), "");
-  }
+TEST(Random, KeepsOnnxsOwnOperatorsWhereTheTargetHasThem) {
+  const auto used = [](Target target) {
+    return operators("torch.rand_like(x)", {"x:float32[3]"}, {.opset = 22, .target = target});
+  };
+  EXPECT_EQ(used(Target::Onnx), Strings{"RandomUniform"});
+  EXPECT_THAT(used(Target::OnnxRuntime), testing::Contains("Dropout"));
 }
 
-TEST(Random, HasPyTorchsMoments) {
+class RandomAtOpset : public testing::TestWithParam<int> {};
+INSTANTIATE_TEST_SUITE_P(Random, RandomAtOpset, testing::Values(9, 22));
+
+TEST_P(RandomAtOpset, HasPyTorchsMoments) {
   struct Case {
     const char* call;
     double mean;
@@ -51,7 +54,7 @@ TEST(Random, HasPyTorchsMoments) {
       {"torch.alpha_dropout(torch.randn_like(x), 0.3, True)", 0, 1},
   };
   for (const auto& [call, mean, deviation] : cases) {
-    const std::vector<double> values = drawn(call, 9);
+    const std::vector<double> values = drawn(call, GetParam());
     ASSERT_EQ(values.size(), 20000) << call;
     double sum = 0;
     double squares = 0;
@@ -72,7 +75,7 @@ TEST(Random, HasPyTorchsShapesAndDtypes) {
        "torch.normal(x, torch.zeros(2, 1, 1))", "torch.bernoulli((x > 0).double())",
        "torch.multinomial(x.abs(), 2) * 0", "torch.multinomial(x.abs(), 5, True) * 0",
        "torch.multinomial(x.abs().sum(0) + 1, 4, True) * 0", "torch.dropout(x, 1.0, True)"},
-      {"x:float32[n,3]"});
+      {"x:float32[n,3]"}, {9, 18, 22});
   expectAllAgree({"torch.randperm(x.size(0)) * 0"}, {"x:float32[n]"}, {10, 18});
 }
 
