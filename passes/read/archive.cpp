@@ -11,6 +11,7 @@
 #include "passes/exported/program.h"
 #include "passes/read/diagnosis.h"
 #include "passes/read/foreign_operators.h"
+#include "passes/read/mobile_operators.h"
 #include "passes/read/program_records.h"
 #include "passes/read/records.h"
 #include "passes/read/source_map.h"
@@ -67,6 +68,7 @@ void Archive::load() {
     module_ = program_->module();
     return;
   }
+  defineMobileOperators();
   // Upgraders give operators the meaning that they had when an older archive was saved.
   if (records_->version() < caffe2::serialize::kProducedFileFormatVersion)
     jit::populate_upgraders_graph_map();
@@ -124,6 +126,16 @@ std::vector<c10::IValue> Archive::tracedInputs(const std::string& method) const 
   const auto byMethod = reading(path_, [&] { return unpickle(kTracedInputs).toGenericDict(); });
   const auto found = byMethod.find(method);
   return found == byMethod.end() ? std::vector<c10::IValue>() : found->value().toListRef().vec();
+}
+
+std::map<std::string, std::string> Archive::extraFiles() const {
+  constexpr std::string_view kFolder = "extra/";
+  std::map<std::string, std::string> files;
+  for (const std::string& record : records_->names()) {
+    if (!record.starts_with(kFolder) || record.ends_with('/')) continue;
+    files[record.substr(kFolder.size())] = reading(path_, [&] { return records_->read(record); });
+  }
+  return files;
 }
 
 void Archive::releasePages() const {

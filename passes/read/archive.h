@@ -3,6 +3,7 @@
 #include <torch/csrc/jit/api/module.h>
 
 #include <filesystem>
+#include <map>
 
 namespace torch::jit {
 struct SourceImporter;
@@ -27,6 +28,8 @@ class Archive {
   const exported::Program* program() const { return program_.get(); }
   /// The examples that the method was traced with, as Meta tensors. Empty if it was scripted.
   std::vector<c10::IValue> tracedInputs(const std::string& method) const;
+  /// What was saved along with the model, by name.
+  std::map<std::string, std::string> extraFiles() const;
   /// Lets go of the weights that have been read. They are read again if they are needed.
   void releasePages() const;
 

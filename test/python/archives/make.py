@@ -80,4 +80,5 @@ def main():
             path.with_suffix(".json").write_text(json.dumps(results) + "\n")
 
 
-main()
+if __name__ == "__main__":
+    main()
