@@ -14,11 +14,14 @@ jit2onnx_folder(symbolic/ops USES symbolic/forms GENERATED ${families})
 jit2onnx_folder(passes/report USES symbolic/emit TORCH_IN problems.cpp)
 jit2onnx_folder(passes/trace USES passes/report TORCH EXCEPT call_site.cpp formula.cpp probes.cpp)
 jit2onnx_folder(passes/program USES symbolic/forms passes/report)
-jit2onnx_folder(passes/bridge USES passes/program TORCH EXCEPT anonymous_axes.cpp)
+jit2onnx_folder(passes/bridge USES passes/program TORCH EXCEPT anonymous_axes.cpp metadata.cpp)
 jit2onnx_folder(passes/exported USES passes/bridge
   TORCH EXCEPT description.cpp expression.cpp expression_parser.cpp guard_search.cpp guards.cpp
   stand_ins.cpp)
 jit2onnx_folder(passes/read USES passes/exported TORCH EXCEPT diagnosis.cpp mapped_file.cpp)
+# GCC takes LibTorch's long tuples for the short ones that it keeps inline.
+set_source_files_properties(passes/read/mobile_operators.cpp
+  PROPERTIES COMPILE_OPTIONS -Wno-array-bounds)
 jit2onnx_folder(passes/custom USES passes/bridge
   TORCH EXCEPT custom_node.cpp placeholder_number.cpp)
 jit2onnx_folder(passes/lower USES passes/custom
@@ -37,4 +40,5 @@ jit2onnx_folder(plugin/api USES passes/verify
   TORCH EXCEPT c_api.cpp library.cpp option_table.cpp torch_version.cpp)
 jit2onnx_folder(plugin/torch_ops USES plugin/api TORCH)
 jit2onnx_folder(plugin/command USES plugin/api
-  TORCH_IN convert.cpp decompositions.cpp inspect.cpp misfit.cpp tensor_files.cpp)
+  TORCH_IN convert.cpp decompositions.cpp demands.cpp inspect.cpp misfit.cpp suggestion.cpp
+  tensor_files.cpp)

@@ -4,6 +4,7 @@
 
 #include "jit2onnx/errors.h"
 #include "symbolic/ir/constant_data.h"
+#include "symbolic/support/names.h"
 #include "symbolic/support/refusal.h"
 
 namespace jit2onnx {
@@ -102,10 +103,26 @@ std::vector<std::string> distinctNames(std::vector<std::string> names) {
 
 torch::jit::Method methodOf(const torch::jit::Module& module, const std::string& name) {
   if (const auto method = module.find_method(name)) return *method;
+  torch::jit::Module owner = module;
+  std::string path;
+  std::string_view rest = name;
+  for (const std::string_view part : splitAt(name, '.')) {
+    const std::string child(part);
+    if (!owner.hasattr(child) || !owner.attr(child).isModule()) break;
+    owner = owner.attr(child).toModule();
+    path = childPath(path, child);
+    rest.remove_prefix(std::min(rest.size(), part.size() + 1));
+  }
+  const std::string wanted(rest.empty() && !path.empty() ? "forward" : rest);
+  if (const auto method = owner.find_method(wanted)) return *method;
+
   std::vector<std::string> names;
-  for (const torch::jit::Method& method : module.get_methods()) names.push_back(method.name());
-  throw UsageError(message("the module has no method '", name,
-                           "'; it has: ", names.empty() ? "none" : c10::Join(", ", names)));
+  for (const torch::jit::Method& method : owner.get_methods()) names.push_back(method.name());
+  std::vector<std::string> parts;
+  for (const auto& child : owner.named_children()) parts.push_back(childPath(path, child.name));
+  throw UsageError(message(path.empty() ? "the module" : "'" + path + "'", " has no method '",
+                           wanted, "'; it has: ", names.empty() ? "none" : c10::Join(", ", names),
+                           parts.empty() ? "" : "; its submodules are: " + c10::Join(", ", parts)));
 }
 
 std::vector<InputSpec> specsLike(const torch::jit::Method& method,

@@ -1,11 +1,13 @@
+#include "passes/bridge/input_spec.h"
+
 #include <torch/csrc/jit/api/compilation_unit.h>
 #include <torch/csrc/jit/frontend/resolver.h>
 
 #include <regex>
 
 #include "jit2onnx/errors.h"
-#include "jit2onnx/options.h"
 #include "passes/bridge/anonymous_axes.h"
+#include "passes/bridge/examples.h"
 #include "symbolic/ir/constant_data.h"
 #include "symbolic/support/names.h"
 #include "symbolic/support/refusal.h"
@@ -60,40 +62,112 @@ c10::IValue parseLiteral(const std::string& text, const std::string& literal) {
   }
 }
 
-InputSpec parse(const std::string& text) {
-  if (text.size() > kLongestSpec) {
-    reject(text.substr(0, 40) + "...", message("it is longer than ", kLongestSpec, " characters"));
-  }
-  const size_t equals = text.find('=');
-  std::smatch parts;
-  const bool typed =
-      std::regex_match(text, parts, std::regex(R"((.*):\s*([\w.]+)\s*(?:\[([^\[\]]*)\])?\s*)"));
-  if (!typed && equals == std::string::npos) {
-    reject(text, "expected NAME:DTYPE[DIM,...], NAME:int or NAME=VALUE");
-  }
-  const std::string name = trimmed(typed ? parts.str(1) : text.substr(0, equals));
-  if (name.empty()) reject(text, "the name is missing");
-  if (!typed) return InputSpec::fixed(name, parseLiteral(text, trimmed(text.substr(equals + 1))));
+/// A spec that gives a type. A part that it leaves out is empty, or for the sizes absent.
+struct Typed {
+  std::string name;
+  std::string type;
+  std::optional<std::string> sizes;
+};
 
-  std::string type = parts.str(2);
-  std::ranges::transform(type, type.begin(), [](unsigned char c) { return std::tolower(c); });
-  if (!parts[3].matched) {
-    if (type == "int") return InputSpec::number(name, at::kLong);
-    if (type == "float") return InputSpec::number(name, at::kDouble);
-    if (type == "bool") return InputSpec::number(name, at::kBool);
-    reject(text, "a tensor needs its sizes, as in [batch,3], or [] if it is 0-d");
+/// `1x3x224x224`. Only a capital letter can be told from the crosses as a name.
+bool isCrossed(const std::string& sizes) {
+  static const std::regex kCrossed(R"((\d+|-1|\?|[A-WYZ])(\s*(x|X|×)\s*(\d+|-1|\?|[A-WYZ]))+)");
+  return std::regex_match(sizes, kCrossed);
+}
+
+std::optional<Typed> typedParts(const std::string& text) {
+  static const std::regex kOwn(R"((.*):\s*([\w.]+)\s*(?:\[([^\[\]]*)\])?)");
+  static const std::regex kBracketed(
+      R"(([^=]*?)(?::\s*([A-Za-z][\w.]*)?)?\s*(?:\[([^\[\]]*)\]|\(\[([^\[\]]*)\]\)|\(([^()]*)\)))");
+  static const std::regex kBare(R"(([^=]*):([^:\[\]()]*))");
+  std::smatch parts;
+  if (std::regex_match(text, parts, kBare)) {
+    const std::string sizes = trimmed(parts.str(2));
+    if (isCrossed(sizes) || sizes.find(',') != std::string::npos) return Typed{parts[1], "", sizes};
   }
-  const std::optional<DType> dtype = dtypeNamed(type);
-  if (!dtype) reject(text, "'" + type + "' is not a dtype, such as float32, int64 or bool");
-  const std::string sizes = trimmed(parts.str(3));
+  if (std::regex_match(text, parts, kOwn)) {
+    return Typed{parts[1], parts[2], parts[3].matched ? std::optional(parts.str(3)) : std::nullopt};
+  }
+  if (!std::regex_match(text, parts, kBracketed)) return std::nullopt;
+  return Typed{parts[1], parts[2] == "torch.Size" ? "" : parts.str(2),
+               parts.str(3) + parts.str(4) + parts.str(5)};
+}
+
+std::vector<Axis> parseShape(const std::string& text, std::string sizes) {
+  // Between brackets, `Nx3` is a name.
+  const bool mayBeName = !sizes.empty() &&
+                         std::isalpha(static_cast<unsigned char>(sizes[0])) != 0 &&
+                         text.ends_with(']');
+  if (isCrossed(sizes) && !mayBeName) sizes = std::regex_replace(sizes, std::regex("x|X|×"), ",");
   std::vector<std::string_view> axes = splitAt(sizes, ',');
   if (axes.size() > 1 && axes.back().empty()) axes.pop_back();  // A trailing comma.
   std::vector<Axis> shape;
   for (const std::string_view axis : axes) shape.push_back(parseAxis(text, trimmed(axis)));
-  return InputSpec::tensor(name, toTorch(*dtype), std::move(shape));
+  return shape;
+}
+
+/// Windows' shell leaves single quotes in place.
+std::string unquoted(const std::string& given) {
+  if (given.size() > kLongestSpec) {
+    reject(given.substr(0, 40) + "...", message("it is longer than ", kLongestSpec, " characters"));
+  }
+  const std::string text = trimmed(given);
+  const bool isQuoted =
+      text.size() > 1 && (text[0] == '\'' || text[0] == '"') && text.back() == text[0];
+  return isQuoted ? trimmed(std::string_view(text).substr(1, text.size() - 2)) : text;
+}
+
+InputSpec parse(const std::string& given) {
+  const std::string text = unquoted(given);
+  const size_t equals = text.find('=');
+  const std::optional<Typed> typed = typedParts(text);
+  if (!typed && equals == std::string::npos) {
+    reject(text, "expected NAME:DTYPE[DIM,...], NAME:int or NAME=VALUE");
+  }
+  const std::string name = trimmed(typed ? typed->name : text.substr(0, equals));
+  if (name.empty()) reject(text, "the name is missing");
+  if (!typed) return InputSpec::fixed(name, parseLiteral(text, trimmed(text.substr(equals + 1))));
+  if (std::regex_search(name, std::regex(R"(:.*[,;\s]|[\])]\s*[,;\s])")))
+    reject(text, "it describes several inputs; give each a spec of its own");
+  if (std::regex_search(name, std::regex(R"(:\s*(\d+x|[\[(]))")))
+    reject(text, "the dtype goes before the sizes, as in x:float32[1,3]");
+
+  std::string type = typed->type;
+  std::ranges::transform(type, type.begin(), [](unsigned char c) { return std::tolower(c); });
+  if (!typed->sizes) {
+    if (type == "int") return InputSpec::number(name, at::kLong);
+    if (type == "float") return InputSpec::number(name, at::kDouble);
+    if (type == "bool") return InputSpec::number(name, at::kBool);
+    if (std::regex_match(type, std::regex(R"(\d+)"))) {
+      reject(text, message("write ", name, ":[", type, "] for a tensor of that size, or ", name,
+                           "=", type, " for that number"));
+    }
+    reject(text, "a tensor needs its sizes, as in [batch,3], or [] if it is 0-d");
+  }
+  const std::optional<DType> dtype = type.empty() ? DType::Float32 : dtypeNamed(type);
+  if (!dtype) reject(text, "'" + type + "' is not a dtype, such as float32, int64 or bool");
+  return InputSpec::tensor(name, toTorch(*dtype), parseShape(text, trimmed(*typed->sizes)));
 }
 
 }  // namespace
+
+bool lacksDType(const std::string& spec) {
+  const std::optional<Typed> typed = typedParts(unquoted(spec));
+  return typed && typed->type.empty();
+}
+
+std::vector<std::string> fixedArguments(const std::vector<InputSpec>& specs) {
+  std::vector<std::string> fixed;
+  for (const InputSpec& spec : specs) {
+    if (spec.kind != InputSpec::Kind::Fixed) continue;
+    bool holdsObject = false;
+    spec.value->visit([&](const c10::IValue& part) {
+      return holdsObject |= part.isTensor() || part.isObject() || part.isPyObject();
+    });
+    fixed.push_back(holdsObject ? spec.name + "=..." : spelling(spec));
+  }
+  return fixed;
+}
 
 InputSpec::InputSpec(Kind kind, std::string name) : kind(kind), name(std::move(name)) {
   for (const std::string_view part : splitAt(this->name, '.')) path.emplace_back(part);

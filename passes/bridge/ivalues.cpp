@@ -49,6 +49,22 @@ bool sameView(const at::Tensor& a, const at::Tensor& b) {
          a.sizes() == b.sizes() && a.strides() == b.strides();
 }
 
+/// `part` imports a tensor, and is given what follows the matrix's name in its own.
+Value sparseMatrix(const at::Tensor& value, const std::string& name,
+                   const std::function<Value(const at::Tensor&, const char*)>& part) {
+  const bool isCompressed = value.layout() == at::kSparseCsr;
+  require((isCompressed || value.is_sparse()) && value.dim() == 2 && value.dense_dim() == 0,
+          "the sparse tensor '", name, "' is not a matrix of numbers in COO or CSR layout");
+  const at::Tensor listed = isCompressed ? value.detach().to_sparse() : value.detach();
+  const auto matrix = std::make_shared<SparseMatrix>();
+  matrix->indices = part(listed._indices(), ".indices");
+  matrix->values = part(listed._values(), ".values");
+  matrix->shape = toShape(value.sizes().vec());
+  matrix->isCompressed = isCompressed;
+  matrix->isCoalesced = listed.is_coalesced();
+  return matrix;
+}
+
 /// The type of the item at `index`, as far as `type` tells.
 c10::TypePtr itemType(const c10::TypePtr& type, size_t index) {
   const auto contained = type->containedTypes();
@@ -96,7 +112,19 @@ Value IValues::tensor(const at::Tensor& value, const std::string* path) {
   const auto learned = names_.find(value.unsafeGetTensorImpl());
   std::string name = path == nullptr ? "" : *path;
   if (learned != names_.end()) name = learned->second;
-  require(value.has_storage(), "the tensor '", name, "' is sparse or otherwise not dense");
+  if (value.layout() != at::kStrided && !value.is_nested()) {
+    Value& known = objects_[value.unsafeGetTensorImpl()];
+    const auto part = [&](const at::Tensor& x, const char* suffix) {
+      const std::string own = name.empty() ? name : name + suffix;
+      return tensor(x, &own);
+    };
+    require(!hiddenByName_.contains(name), "the weight '", name,
+            "' is not dense, so weights must be folded");
+    if (known.isNone())
+      known = value.is_mkldnn() ? part(value.to_dense(), "") : sparseMatrix(value, name, part);
+    return known;
+  }
+  require(value.has_storage(), "the tensor '", name, "' is not dense");
 
   Storage& storage = storages_[value.storage().unsafeGetStorageImpl()];
   for (const auto& [earlier, reference] : storage.tensors) {
@@ -119,6 +147,14 @@ Value IValues::opaque(const c10::IValue& value, const std::string& path) {
   };
   if (value.isObject()) {
     Value& object = objects_[value.internalToPointer()];
+    if (object.isNone() && isMobileContext(value)) {
+      const c10::IValue layer = value.toObjectRef().type()->getMethod("__getstate__")({value});
+      // Its lists are made anew by that call, so they are no state of the module.
+      object = mapItems(layer, [&](const c10::IValue& item, const std::string& key) {
+        const std::string own = childPath(path, key == "0" ? "weight" : "bias");
+        return imported(item, item.isTensor() && !path.empty() ? &own : nullptr);
+      });
+    }
     if (object.isNone()) object = isPackedWeight(value) ? unpackedWeight(value, path) : make();
     return object;
   }

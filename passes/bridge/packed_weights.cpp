@@ -114,6 +114,11 @@ Value recurrentOf(const c10::IValue& object, const std::string& path) {
 
 bool isPackedWeight(const c10::IValue& object) { return kindOf(object) != Kind::None; }
 
+bool isMobileContext(const c10::IValue& object) {
+  const std::optional<c10::QualifiedName>& type = object.toObjectRef().type()->name();
+  return type && type->prefix() == "__torch__.torch.classes.xnnpack";
+}
+
 Value unpackedWeight(const c10::IValue& object, const std::string& path) {
   try {
     switch (kindOf(object)) {

@@ -137,7 +137,9 @@ void Translator::applyAutocast(const c10::FunctionSchema& schema, const Node& no
 }
 
 JitValues Translator::callOperator(const Node& node, const Scope& scope) {
-  const c10::OperatorName name = operatorNamed(node.target);
+  c10::OperatorName name = operatorNamed(node.target);
+  // TorchScript hides this overload. The rule of the copy takes it to share memory all the same.
+  if (name == c10::OperatorName("aten::view", "dtype")) name.name = "aten::view_copy";
   // Hints to the compiler about sizes. The assertions that go with them are nodes of their own.
   if (name.name.starts_with("aten::sym_constrain_range")) return {};
   if (name.name == "aten::_linalg_check_errors") return {};  // It only ever raises.

@@ -190,7 +190,10 @@ class Binder {
       }
     }
     reject("'", spec.name, "' has the type ", value.type()->annotation_str(),
-           ", and the model takes ", declared->annotation_str(), " there");
+           ", and the model takes ", declared->annotation_str(), " there",
+           value.isList() && type->kind() == Kind::TensorType
+               ? message("; for a tensor of that shape, write '", spec.name, ":", value, "'")
+               : "");
   }
 
   Value leaf(const c10::TypePtr& declared, const InputSpec& spec) {

@@ -92,7 +92,8 @@ class Description {
     constexpr int kDeepest = 32;
     const Value value = given.as<Box>() != nullptr ? memory_.read(*given.as<Box>()->cell) : given;
     const Value now = value.items() != nullptr ? value : memory_.snapshot(value);
-    require(depth < kDeepest && now.as<Maybe>() == nullptr && now.as<OneOf>() == nullptr,
+    require(depth < kDeepest && now.as<Maybe>() == nullptr && now.as<OneOf>() == nullptr &&
+                now.as<TupleList>() == nullptr && now.as<SparseMatrix>() == nullptr,
             "it is no cache");
     if (const Values* items = now.items()) {
       for (const Value& item : *items) add(item, depth + 1);

@@ -3,6 +3,8 @@
 #include <c10/util/ScopeExit.h>
 #include <torch/csrc/jit/ir/ir.h>
 
+#include <ranges>
+
 #include "passes/bridge/fold_limits.h"
 #include "passes/bridge/silence.h"
 #include "passes/program/aliasing.h"
@@ -71,6 +73,23 @@ bool mayHideEffects(const Operation& operation, const Values& arguments) {
          });
 }
 
+bool hasPlaceholder(const RankSet::value_type& ranks) {
+  return std::ranges::any_of(ranks | std::views::values, isPlaceholder);
+}
+
+/// Whether to tell a tensor's ranks apart although the rule may do without: that costs nothing if
+/// it has only one here, and a part of a placeholder is mostly an error, which leaves only one.
+bool gainsFromRank(const Operation& operation, const Values& arguments, Ranks& ranks) {
+  const auto* tensor = arguments.empty() ? nullptr : arguments[0].as<TensorRef>();
+  if (tensor == nullptr || tensor->value.hasRank() || operation.rule == nullptr ||
+      !operation.written.empty() || operation.aliasing == Aliasing::Self) {
+    return false;
+  }
+  const RankSet possible = ranks.of(tensor->value);
+  return possible && (possible->size() == 1 ||
+                      (operation.aliasing == Aliasing::View && hasPlaceholder(*possible)));
+}
+
 const TensorRef& referenceIn(const Value& value) {
   require(value.as<TensorRef>() != nullptr, "writing to a list of tensors is not supported");
   return *value.as<TensorRef>();
@@ -98,6 +117,9 @@ Values Dispatcher::dispatch(torch::jit::Node& node, const Values& arguments) {
   Value failed;
   try {
     operation = &operationOf(node);
+    if (gainsFromRank(*operation, arguments, memory_.ranks())) {
+      if (std::optional<Values> results = dispatchForEachRank(node, arguments)) return *results;
+    }
     const Value result = applyToMemory(node, *operation, arguments);
     if (count == 1) return {result};
     if (count == 0) return {};
@@ -110,12 +132,16 @@ Values Dispatcher::dispatch(torch::jit::Node& node, const Values& arguments) {
       if (std::optional<Values> results = dispatchForEachRank(node, arguments)) return *results;
     }
     const bool isBadAxis = refusal.kind() == RefusalKind::BadAxis;
-    if (rankCases_ > 0 && isBadAxis) throw ModelRaises(refusal.what());
+    const bool isMisfit = refusal.kind() == RefusalKind::Misfit;
+    if ((rankCases_ > 0 && isBadAxis) || (onPlaceholder_ && isMisfit))
+      throw ModelRaises(refusal.what());
+    // The tensor may never have the assumed rank here, so that says nothing of the inputs.
+    const Refusal own = rankCases_ > 0 && isMisfit ? Refusal(refusal.what()) : refusal;
     const auto earlier = std::ranges::find_if(arguments, isFailed);
     const bool isConsequence = earlier != arguments.end() && refusal.kind() != RefusalKind::NoRule;
     failed = isConsequence
                  ? *earlier
-                 : memory_.findings().unlisted(refusal.followedBy(
+                 : memory_.findings().unlisted(own.followedBy(
                        isBadAxis ? "; check that each input spec lists all its axes" : ""));
   } catch (const FailedInput& input) {
     failed = input.failed;
@@ -148,13 +174,21 @@ std::optional<Values> Dispatcher::dispatchForEachRank(torch::jit::Node& node,
     const Value content = memory_.read(tensor);
     if (!ranks || isFailed(content)) return std::nullopt;
 
-    const Ints cases(ranks->begin(), ranks->end());
+    // Sizes serve only to tell a placeholder, on which PyTorch mostly raises, from the real thing.
+    const bool usesSizes = ranks->size() == 1 || hasPlaceholder(*ranks);
+    std::vector<TensorType::Dims> cases;
     Scalar index = 0;
-    for (size_t i = 1; i < cases.size(); ++i)
-      index = choose(isEqual(shapeOf(tensor.value).size(0), cases[i]), i, index);
+    for (const auto& [rank, dims] : *ranks) {
+      if (!cases.empty())
+        index = choose(isEqual(shapeOf(tensor.value).size(0), rank), cases.size(), index);
+      cases.push_back(usesSizes ? dims : TensorType::Dims(rank));
+    }
     ++rankCases_;
     const auto done = c10::make_scope_exit([&] { --rankCases_; });
     return flow_.pick(index.size(), std::ssize(cases), [&](int64_t i) {
+      const auto restore =
+          c10::make_scope_exit([&, old = onPlaceholder_] { onPlaceholder_ = old; });
+      onPlaceholder_ |= isPlaceholder(cases[i]);
       const Tensor ranked = assumeRank(content.tensor(), cases[i]);
       const View view = {[=](Tensor base) { return reshapeLike(base, ranked); },
                          [](Tensor base, Tensor updated) { return reshapeLike(updated, base); }, 0};

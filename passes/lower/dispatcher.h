@@ -42,7 +42,8 @@ class Dispatcher {
   Flow& flow_;
   IValues& ivalues_;
   MaskAlignment alignment_;
-  int rankCases_ = 0;  // How many ranks are being assumed.
+  int rankCases_ = 0;           // How many ranks are being assumed.
+  bool onPlaceholder_ = false;  // Whether one of those is a placeholder's.
   std::unordered_map<const c10::FunctionSchema*, Operation> operations_;
 };
 

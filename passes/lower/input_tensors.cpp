@@ -1,6 +1,7 @@
 #include "passes/lower/input_tensors.h"
 
 #include "jit2onnx/errors.h"
+#include "symbolic/algorithms/complex_math.h"
 #include "symbolic/emit/quantized.h"
 #include "symbolic/emit/sizes.h"
 #include "symbolic/forms/jagged/jagged.h"
@@ -26,6 +27,15 @@ void setSize(Tensor input, size_t axis, Size size) {
 
 }  // namespace
 
+InputSpec asPairs(InputSpec spec) {
+  if (spec.kind != InputSpec::Kind::Tensor) return spec;
+  const DType dtype = fromTorchCode(static_cast<int64_t>(spec.dtype));
+  if (!isComplex(dtype)) return spec;
+  spec.dtype = static_cast<c10::ScalarType>(partType(dtype));
+  spec.shape.emplace_back(2);
+  return spec;
+}
+
 Tensor InputTensors::add(const std::string& name, const TensorType& type) {
   std::vector<Port>& inputs = interface_.inputs;
   if (used_ == inputs.size()) inputs.push_back({name, draft().addInput(type)});
@@ -35,7 +45,13 @@ Tensor InputTensors::add(const std::string& name, const TensorType& type) {
 Tensor InputTensors::describedBy(const InputSpec& spec) {
   const DType dtype = fromTorchCode(static_cast<int64_t>(spec.dtype));
   if (isQuantized(dtype)) reject(spec, "is quantized; pass floats, and quantize them in the model");
-  if (isComplex(dtype)) reject(spec, "is complex; pass torch.view_as_real of it instead");
+  if (isComplex(dtype)) {
+    if (std::ranges::any_of(spec.shape, isJaggedAxis))
+      reject(spec, "is complex and jagged; pass torch.view_as_real of it instead");
+    const Tensor pairs = describedBy(asPairs(spec));
+    // An input that is there already may be a complex one.
+    return isComplex(pairs.dtype()) ? pairs : complexTensor(deinterleaved(pairs));
+  }
   const auto axis = std::ranges::find_if(spec.shape, isJaggedAxis);
   if (axis == spec.shape.end())
     return addNamingAxes(spec.name, {dtype, knownSizes(spec)}, spec.shape);

@@ -5,6 +5,9 @@
 
 namespace jit2onnx {
 
+/// The spec of the file's input. A complex tensor is a real one with a last axis of its two parts.
+InputSpec asPairs(InputSpec spec);
+
 /// Makes the ONNX model's inputs, in order. Those that the interface has already are used again.
 class InputTensors {
  public:

@@ -4,6 +4,7 @@
 #include "passes/lower/arguments.h"
 #include "passes/lower/results.h"
 #include "passes/lower/state.h"
+#include "passes/lower/state_inputs.h"
 #include "symbolic/ir/draft.h"
 #include "symbolic/ir/liveness.h"
 
@@ -16,6 +17,14 @@ void refuseLivePlaceholders(const Draft& graph) {
                                      ? "a jagged tensor or length is used as a dense one"
                                      : "a complex or quantized tensor is used as a plain one");
   });
+}
+
+bool raisesOnEveryCall(Site site) {
+  if (site.node == nullptr || site.node->kind() != c10::prim::RaiseException) return false;
+  for (; site.node != nullptr; site = site.frame->caller) {
+    if (site.node->owningBlock()->owningNode() != nullptr) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -45,7 +54,8 @@ void lowerIntoDraft(const Source& source, const Options& options, Walk& walk) {
       source.module == nullptr
           ? Value()
           : walk.ivalues().module(source.module->_ivalue(), options.weights != Weights::Folded);
-  const std::vector<InputSpec> specs = withAllAxesNamed(options.inputs);
+  const SortedSpecs sorted = sortSpecs(options, source.parameters, source.module);
+  const std::vector<InputSpec> specs = withAllAxesNamed(sorted.ofArguments);
   const auto call = [&](Interface& interface) {
     Values arguments =
         bindArguments(source.parameters, specs, walk.memory(), walk.ivalues(), interface);
@@ -53,11 +63,18 @@ void lowerIntoDraft(const Source& source, const Options& options, Walk& walk) {
     addOutputs(walk.walkModel(source.graph, arguments), options, walk.memory(), interface);
   };
   try {
-    draft().main = &walkWithState(walk.memory(), options.stateAsInputs, draft().interface, call);
+    const StateOptions state = {options.stateAsInputs, withAllAxesNamed(sorted.ofState)};
+    const WalkedCall walked = walkWithState(walk.memory(), state, draft().interface, call);
+    draft().main = walked.block;
+    if (!walked.start.empty())
+      walk.metadata()[kStateKey] = startingValuesAsJson(walked.start, walk.ivalues(), findings);
   } catch (const ModelRaises& raised) {
-    const Refusal misfit(
-        RefusalKind::Misfit,
-        message("the model raises for inputs of these types and shapes: ", raised.what()));
+    const Refusal misfit =
+        raisesOnEveryCall(findings.raisedAt)
+            ? Refusal(message("the model raises, whatever its inputs: ", raised.what()))
+            : Refusal(RefusalKind::Misfit,
+                      message("the model raises for inputs of these types and shapes: ",
+                              raised.what()));
     findings.condemn(std::make_shared<Failed>(misfit, findings.raisedAt));
   }
   if (findings.isCondemned()) return;

@@ -32,6 +32,7 @@ bool itemsMatch(const Value& content, const c10::TypePtr& type, Memory& memory) 
     if (data.isSequence()) return parts[0]->kind() == Kind::TensorType;
     return matches(Scalar(0).to(data.dtype()), parts[0], memory);
   }
+  require(content.items() != nullptr, "the type of a list behind Any or Union cannot be told");
   const Values& items = *content.items();
   if (content.is(Value::Group::Tuple) && items.size() != parts.size()) return false;
   require(!items.empty() || content.is(Value::Group::Tuple),
@@ -71,7 +72,8 @@ bool matches(const Value& value, const c10::TypePtr& type, Memory& memory) {
     return type->kind() == Kind::NumberType ||
            type->kind() == (dtype == DType::Int64 ? Kind::IntType : Kind::FloatType);
   }
-  if (value.as<TensorRef>() != nullptr) return type->kind() == Kind::TensorType;
+  if (value.as<TensorRef>() != nullptr || value.as<SparseMatrix>() != nullptr)
+    return type->kind() == Kind::TensorType;
   if (value.as<std::string>() != nullptr) return type->kind() == Kind::StringType;
   require(value.isNone(), "the type of this value depends on the input");
   return type->kind() == Kind::NoneType;

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "jit2onnx/errors.h"
+#include "symbolic/algorithms/complex_math.h"
 #include "symbolic/emit/control.h"
 #include "symbolic/emit/op.h"
 #include "symbolic/emit/sequences.h"
@@ -62,12 +63,16 @@ void flatten(const Value& value, const std::string& name, Memory& memory,
     const Tensor data = sequence->data;
     ports.push_back({{name, data.isSequence() ? data : splitToSequence(data, 0).data}});
   } else {
+    require(value.as<TupleList>() == nullptr,
+            "the model returns a list of tuples whose length depends on the input; return one list "
+            "for each field");
+    require(value.as<SparseMatrix>() == nullptr,
+            "the model returns a sparse tensor; return to_dense() of it");
     require(
         value.as<Tensor>() != nullptr || value.as<Scalar>() != nullptr,
         "the model returns a string, an enum or a module; ONNX outputs are tensors and numbers");
-    const Tensor x = value.as<Tensor>() != nullptr ? value.tensor() : value.scalar().tensor();
-    require(!isComplex(x.dtype()),
-            "the model returns a complex tensor; return torch.view_as_real of it");
+    Tensor x = value.as<Tensor>() != nullptr ? value.tensor() : value.scalar().tensor();
+    if (isComplex(x.dtype())) x = interleaved(partsOf(x));
     if (isQuantized(x.dtype())) {
       memory.findings().warn(
           "the model returns a quantized tensor, which is exported as its dequantize()");

@@ -37,6 +37,8 @@ class Walk {
   Findings& findings() { return findings_; }
   Memory& memory() { return memory_; }
   IValues& ivalues() { return ivalues_; }
+  /// What the file is to say of itself.
+  std::map<std::string, std::string>& metadata() { return metadata_; }
 
  private:
   /// The values of one call, by their numbers in its graph.
@@ -78,6 +80,8 @@ class Walk {
   Values callOperator(torch::jit::Node& node, const Values& inputs);
   Values decompose(const c10::FunctionSchema& schema, const Registered& entry, Values inputs);
   Values followKernel(const c10::OperatorHandle& op, const Values& inputs);
+  /// An operator that is not in the graph, on behalf of the node at which the walk is.
+  Values callInner(const c10::FunctionSchema& schema, const Values& arguments);
 
   Findings findings_;
   Memory memory_;
@@ -87,10 +91,11 @@ class Walk {
   Dispatcher dispatcher_;
   /// For each graph that has been called, its copy with the casts of autocast, or null.
   std::unordered_map<const torch::jit::Graph*, std::shared_ptr<torch::jit::Graph>> withCasts_;
+  std::map<std::string, std::string> metadata_;
   std::deque<Frame> frames_;
   int nesting_ = 0;
   std::vector<const Registered*> decomposing_;
-  /// A node for each operator that a composite kernel has called.
+  /// A node for each operator that `callInner` has called.
   std::shared_ptr<torch::jit::Graph> kernelCalls_;
 };
 

@@ -6,6 +6,8 @@
 
 #include "passes/custom/composite.h"
 #include "passes/custom/onnx_node.h"
+#include "passes/lower/equivalents.h"
+#include "passes/lower/sparse.h"
 #include "passes/lower/walk.h"
 #include "passes/report/marks.h"
 #include "symbolic/ir/graph.h"
@@ -74,13 +76,19 @@ Values Walk::callOperator(jit::Node& node, const Values& inputs) {
   }
   const jit::Operator* op = node.maybeOperator();
   if (op == nullptr && isOnnxNode(node)) return onnxResults(node, inputs, memory_);
-  if (op == nullptr) return dispatcher_.dispatch(node, inputs);
+  const auto builtIn = [&] {
+    const Aten aten(memory_, ivalues_, std::bind_front(&Walk::callInner, this));
+    std::optional<Values> results = sparseOperator(node, inputs, aten);
+    if (!results) results = equivalentOf(node, inputs, aten);
+    return results ? *results : dispatcher_.dispatch(node, inputs);
+  };
+  if (op == nullptr) return builtIn();
   const c10::FunctionSchema& schema = op->schema();
   const auto& [decomposition, composite] = custom_.treatmentOf(schema);
   // Inside its own decomposition, an operator has its built-in meaning.
   const bool decomposes =
       decomposition != nullptr && std::ranges::count(decomposing_, decomposition) == 0;
-  if (!decomposes && !composite) return dispatcher_.dispatch(node, inputs);
+  if (!decomposes && !composite) return builtIn();
   return decomposes ? decompose(schema, *decomposition, inputs) : followKernel(*composite, inputs);
 }
 
@@ -107,22 +115,23 @@ Values Walk::decompose(const c10::FunctionSchema& schema, const Registered& entr
   return results;
 }
 
-Values Walk::followKernel(const c10::OperatorHandle& op, const Values& inputs) {
+Values Walk::callInner(const c10::FunctionSchema& schema, const Values& arguments) {
+  if (!kernelCalls_) kernelCalls_ = std::make_shared<jit::Graph>();
+  jit::Node* node =
+      kernelCalls_->appendNode(kernelCalls_->create(c10::Symbol::fromQualString(schema.name()), 0));
+  for (const c10::Argument& argument : schema.arguments()) {
+    node->addInput(kernelCalls_->addInput()->setType(argument.type()));
+  }
+  for (const c10::Argument& result : schema.returns()) node->addOutput()->setType(result.type());
+  const Nested nested(*this);
   const Site site = findings_.site;
-  const Frame* frame = &frames_.emplace_back(Frame{site, site.frame->modulePath});
-  const auto inner = [&](const c10::FunctionSchema& schema, const Values& arguments) {
-    if (!kernelCalls_) kernelCalls_ = std::make_shared<jit::Graph>();
-    jit::Node* node = kernelCalls_->appendNode(
-        kernelCalls_->create(c10::Symbol::fromQualString(schema.name()), 0));
-    for (const c10::Argument& argument : schema.arguments()) {
-      node->addInput(kernelCalls_->addInput()->setType(argument.type()));
-    }
-    for (const c10::Argument& result : schema.returns()) node->addOutput()->setType(result.type());
-    const Nested nested(*this);
-    findings_.site = {node, frame};
-    Locals none;
-    return walkNode(*node, arguments, none);
-  };
+  findings_.site = {node, &frames_.emplace_back(Frame{site, site.frame->modulePath})};
+  Locals none;
+  return walkNode(*node, arguments, none);
+}
+
+Values Walk::followKernel(const c10::OperatorHandle& op, const Values& inputs) {
+  const auto inner = std::bind_front(&Walk::callInner, this);
   try {
     return runComposite(op, inputs, memory_, ivalues_, inner);
   } catch (const Refusal& refusal) {

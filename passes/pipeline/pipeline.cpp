@@ -9,6 +9,7 @@
 
 #include "passes/bridge/examples.h"
 #include "passes/bridge/hooks.h"
+#include "passes/bridge/metadata.h"
 #include "passes/legalize/activation_fences.h"
 #include "passes/legalize/blocks.h"
 #include "passes/legalize/collected_lists.h"
@@ -129,6 +130,8 @@ class Conversion {
           "floats without naming their dtype, name it");
     }
     lowering.customOpsets = options_.customOpsets;
+    lowering.metadata.insert(walk_.metadata().begin(), walk_.metadata().end());
+    lowering.metadata.insert(options_.metadata.begin(), options_.metadata.end());
     return lowering;
   }
 
@@ -193,6 +196,7 @@ Lowering convertInto(torch::jit::Graph& result, torch::jit::Graph& graph,
                      const torch::jit::Module* module, const Options& options,
                      const c10::FunctionSchema* schema) {
   checkOptions(options);
+  checkMetadata(options.metadata);
   const NeutralState neutral;
   if (options.dump) {
     const std::shared_ptr<torch::jit::Graph> inlined = graph.copy();
@@ -217,7 +221,8 @@ ConvertedMethod convertMethod(const torch::jit::Module& module, const std::strin
                               const Options& options) {
   const torch::jit::Method found = methodOf(module, method);
   const std::shared_ptr<torch::jit::Graph> graph = graphOfCall(found);
-  return {graph, convertGraph(*graph, &module, options, &found.function().getSchema())};
+  const torch::jit::Module owner = found.owner();
+  return {graph, convertGraph(*graph, &owner, options, &found.function().getSchema())};
 }
 
 Lowering lower(torch::jit::Graph& graph, const torch::jit::Module* module, const Options& options) {

@@ -1,5 +1,6 @@
 #include "passes/program/aliasing.h"
 
+#include "passes/program/storage.h"
 #include "passes/program/strides.h"
 #include "symbolic/emit/conditions.h"
 #include "symbolic/emit/indexing.h"
@@ -11,6 +12,7 @@
 #include "symbolic/forms/jagged/dispatch.h"
 #include "symbolic/ir/graph.h"
 #include "symbolic/registry/promotion.h"
+#include "symbolic/support/names.h"
 
 namespace jit2onnx {
 namespace {
@@ -18,6 +20,9 @@ namespace {
 // Values of c10::MemoryFormat.
 constexpr int kContiguousFormat = 0;
 constexpr int kPreserveFormat = 1;
+
+constexpr auto kMayBeEmpty =
+    "the offset of a view that may be empty is not known; clone() the view first";
 
 bool allOrdered(const Value& value) {
   if (const auto* tensor = value.as<TensorRef>()) return tensor->layout >= Layout::Ordered;
@@ -149,10 +154,22 @@ class Placer {
     }
   }
 
+  /// Constant padding fills a new tensor, which keeps only the layout of channels last.
+  bool padsIntoContiguous() const {
+    const Values& given = call_.arguments();
+    const bool isConstant = call_.name() == "aten::constant_pad_nd" ||
+                            (call_.name() == "aten::pad" && given[2].text() == "constant");
+    if (!isConstant || given[1].items() == nullptr) return false;
+    const Tensor x = given[0].tensor();
+    const auto adds = [](const Value& amount) { return provablyPositive(amount.scalar().size()); };
+    return x.hasRank() && x.rank() != 4 && x.rank() != 5 &&
+           std::ranges::any_of(*given[1].items(), adds);
+  }
+
   Layout freshLayout() const {
     const ResultLayout tag = rule_ == nullptr ? ResultLayout::Unknown : rule_->layout;
     const bool contiguous =
-        tag == ResultLayout::Contiguous ||
+        tag == ResultLayout::Contiguous || padsIntoContiguous() ||
         (tag == ResultLayout::LikeInputs && std::ranges::all_of(arguments_, allOrdered));
     // `memory_format` may ask for channels last.
     const std::optional<size_t> format = call_.positionOf("memory_format");
@@ -203,9 +220,12 @@ class Placer {
     return view;
   }
 
-  static View reshaped(Tensor like) {
+  View reshaped(Tensor like) const {
+    static const NameSet kViewing(
+        "aten::view aten::_unsafe_view aten::view_as aten::reshape aten::reshape_as");
     return {[like](Tensor base) { return reshapeToFormOf(base, like); },
-            [](Tensor base, Tensor updated) { return reshapeToFormOf(updated, base); }, 0};
+            [](Tensor base, Tensor updated) { return reshapeToFormOf(updated, base); }, 0,
+            kViewing.contains(call_.name())};
   }
 
   Value reshapedOrCopy(const TensorRef& base, Tensor content) {
@@ -214,14 +234,20 @@ class Placer {
     if (hasKnownStrides(base) && content.hasRank()) {
       link.holds = [place = base.place, content] { return canView(place, content.shape()); };
     }
-    return memory_.newTensor(content, base.layout, {link});
+    return maybeCopy(content, base.layout, link);
   }
 
   Value contiguousOrCopy(const TensorRef& base, Tensor content) {
     Link link = {base.place};
     if (hasKnownStrides(base)) link.holds = [place = base.place] { return isContiguous(place); };
     base.mayHaveTwin = true;
-    return twin(memory_.newTensor(content, Layout::Contiguous, {link}));
+    return twin(maybeCopy(content, Layout::Contiguous, link));
+  }
+
+  Value maybeCopy(Tensor content, Layout layout, const Link& link) {
+    Value tensor = memory_.newTensor(content, layout, {link});
+    tensor.as<TensorRef>()->place.cell->isOtherwiseACopy = true;
+    return tensor;
   }
 
   Aliasing aliasing_;
@@ -232,21 +258,17 @@ class Placer {
   std::shared_ptr<const Partition> partition_;
 };
 
-/// A tensor that enters or leaves a branch or loop keeps its layout, but not where it starts.
-bool crossedControlFlow(const Cell& cell) {
-  if (!cell.inputName.empty() || cell.firstContent.isConstant()) return false;
-  const Node* producer = cell.firstContent.info().producer;
-  return producer == nullptr || !producer->blocks.empty();
-}
-
-/// Otherwise the cell may be the middle of a larger storage, as a weight or `x[1:].contiguous()`
-/// can.
-bool isWholeStorage(const Cell& cell) {
-  return cell.links.empty() && cell.born > 0 && !crossedControlFlow(cell);
-}
-
 Tensor positionsOf(const TensorRef& tensor) {
   return replay(tensor.place, positionsIn(tensor.place.cell->firstContent.shape()));
+}
+
+/// An empty view has no first element to look for. That is harmless if the cell is empty too.
+void requireFirstElement(const TensorRef& tensor) {
+  if (std::ranges::all_of(tensor.place.views, &View::setsStrides)) return;
+  const Shape& whole = tensor.place.cell->firstContent.shape();
+  for (const Size& size : tensor.value.shape()) {
+    require(provablyPositive(size) || std::ranges::count(whole, size) > 0, kMayBeEmpty);
+  }
 }
 
 /// Where in its cell the tensor's first element lies.
@@ -254,12 +276,7 @@ Size offsetOf(const TensorRef& tensor) {
   const Cell& cell = *tensor.place.cell;
   if (tensor.place.views.empty()) return 0;
   if (tensor.layout == Layout::Contiguous && !crossedControlFlow(cell)) return 0;
-  // An empty view has no first element to look for. That is harmless if the cell is empty too.
-  const Shape& whole = cell.firstContent.shape();
-  for (const Size& size : tensor.value.shape()) {
-    require(provablyPositive(size) || std::ranges::count(whole, size) > 0,
-            "the offset of a view that may be empty is not known; clone() the view first");
-  }
+  requireFirstElement(tensor);
   return max(toSize(select(padAxis(flatten(positionsOf(tensor)), 0, 0, 1), 0, 0)), 0);
 }
 
@@ -311,6 +328,42 @@ Value addressStorage(const Rule& rule, Call& call, Values arguments, Memory& mem
   return placeResult(result, aliasing, &rule, call, arguments, memory);
 }
 
+/// `as_strided` and `stride`, on a tensor whose own cell does not tell how it lies in memory.
+std::optional<Value> onOtherStorage(const Rule& rule, Call& call, const Values& arguments,
+                                    Memory& memory) {
+  const TensorRef& tensor = *arguments[0].as<TensorRef>();
+  const bool asksStride = call.name().ends_with("stride");
+  const bool addresses =
+      call.name() == "aten::as_strided" || call.name() == "aten::as_strided_copy";
+  const bool isOther = !hasKnownStrides(tensor);
+  if (asksStride ? !isOther && tensor.layout == Layout::Contiguous : !addresses || !isOther)
+    return std::nullopt;
+  const std::optional<InStorage> stored = InStorage::of(tensor, memory);
+  if (!stored) return std::nullopt;
+  if (asksStride) {
+    if (call.has("dim")) return strideOf(tensor, *stored, call.axis("dim", tensor.value.rank()));
+    Shape strides;
+    for (int64_t axis = 0; axis < tensor.value.rank(); ++axis)
+      strides.push_back(strideOf(tensor, *stored, axis));
+    return memory.newBox(strides);
+  }
+  if (!call.has("storage_offset")) {
+    requireFirstElement(tensor);
+    for (const Cell* cell = tensor.place.cell; cell->isOtherwiseACopy;) {
+      const Size count = cell->firstContent.numel();
+      cell = cell->links[0].target.cell;
+      require(provablyPositive(count) || count == cell->firstContent.numel(), kMayBeEmpty);
+    }
+  }
+  call.replace(
+      call.positionOf("storage_offset").value(),
+      call.has("storage_offset") ? stored->start + call.size("storage_offset") : stored->offset());
+  call.replace(0, stored->flat);
+  const Value result = applyRule(rule, call);
+  if (call.name().ends_with("copy")) return memory.newTensor(result.tensor(), Layout::Contiguous);
+  return memory.newTensor(result.tensor(), Layout::Unknown, linksTo(arguments[0]));
+}
+
 }  // namespace
 
 Value evaluateOnStorage(const Rule& rule, Call& call, Values arguments, Memory& memory) {
@@ -320,6 +373,9 @@ Value evaluateOnStorage(const Rule& rule, Call& call, Values arguments, Memory& 
                 tensor != nullptr && tensor->layout == Layout::Contiguous,
             "how a jagged tensor lies in memory is not known");
     return true;
+  }
+  if (tensor != nullptr) {
+    if (auto result = onOtherStorage(rule, call, arguments, memory)) return *result;
   }
   require(tensor != nullptr && hasKnownStrides(*tensor),
           "how this tensor lies in memory is not known; call contiguous() on it first");

@@ -82,11 +82,15 @@ Values Flow::branch(const Value& condition, const Side& onTrue, const Side& onFa
     return condition.scalar().truth() ? onTrue() : onFalse();
   }
   const Boundary boundary = {Boundary::Kind::Branch, memory_.heap().tick(), draft().block().depth};
+  const Tensor flag = isFailed(condition) ? Tensor() : condition.scalar().tensor();
   std::vector<Arm> arms;
   {
     Speculation speculation(memory_.findings());
     for (const Side* side : {&onTrue, &onFalse}) {
-      std::optional<Arm> arm = Arm::walk(memory_, *side);
+      std::optional<Arm> arm = Arm::walk(memory_, [&] {
+        if (flag) memory_.ranks().assume(flag, side == &onTrue);
+        return (*side)();
+      });
       if (!arm) break;
       arms.push_back(std::move(*arm));
     }
@@ -103,7 +107,7 @@ Values Flow::branch(const Value& condition, const Side& onTrue, const Side& onFa
   }
   for (const Arm& arm : arms) arm.resume([&] { join.include(arm.results); });
   for (const Arm& arm : arms) arm.resume([&] { arm.block->outputs = join.takeApart(arm.results); });
-  Node& node = emitControlNode("If", {condition.scalar().tensor()}, {arms[0].block, arms[1].block});
+  Node& node = emitControlNode("If", {flag}, {arms[0].block, arms[1].block});
   return join.putTogether(outputsOf(node));
 }
 

@@ -12,6 +12,27 @@ bool sameHandle(const Value& a, const Value& b) {
 
 }  // namespace
 
+Value fieldOf(const Value& tuples, size_t field) {
+  if (isFailed(tuples)) return tuples;
+  if (const auto* list = tuples.as<TupleList>()) return list->columns.at(field);
+  if (tuples.is(Value::Group::Tuple)) return tuples.items()->at(field);
+  Values column;
+  for (const Value& item : tuples.elements()) {
+    require(isFailed(item) || (item.is(Value::Group::Tuple) && field < item.items()->size()),
+            "a list whose length depends on the input cannot mix tuples with other values");
+    column.push_back(fieldOf(item, field));
+  }
+  return list(std::move(column));
+}
+
+size_t fieldCount(const Value& tuples) {
+  if (const auto* list = tuples.as<TupleList>()) return list->columns.size();
+  if (tuples.is(Value::Group::Tuple)) return tuples.items()->size();
+  if (!tuples.is(Value::Group::List) || tuples.items()->empty()) return 0;
+  const Value& first = tuples.items()->front();
+  return first.is(Value::Group::Tuple) ? fieldCount(first) : 0;
+}
+
 bool identical(const Value& a, const Value& b) {
   if (a.isNone() || b.isNone()) return a.isNone() && b.isNone();
   if (a.as<Scalar>() != nullptr && b.as<Scalar>() != nullptr) return a.scalar().sameAs(b.scalar());
@@ -22,7 +43,8 @@ bool identical(const Value& a, const Value& b) {
   if (a.items() != nullptr && b.is(a.group())) {
     return std::ranges::equal(*a.items(), *b.items(), identical);
   }
-  return sameHandle<TensorRef>(a, b) || sameHandle<Opaque>(a, b) || sameHandle<RunTimeList>(a, b);
+  return sameHandle<TensorRef>(a, b) || sameHandle<Opaque>(a, b) || sameHandle<RunTimeList>(a, b) ||
+         sameHandle<TupleList>(a, b) || sameHandle<SparseMatrix>(a, b);
 }
 
 }  // namespace jit2onnx

@@ -53,6 +53,27 @@ struct RunTimeList : Handle {
   Recipe recipe = {};
 };
 
+/// The content of such a list whose items are tuples. It has the content of one list for each
+/// field.
+struct TupleList : Handle {
+  explicit TupleList(Values columns) : columns(std::move(columns)) {}
+  Values columns;
+};
+
+/// A sparse matrix, as a list of entries. Entries at one position add up.
+struct SparseMatrix : Handle {
+  /// Tensors of the program, with which it may share memory: [2, entries] and [entries].
+  Value indices;
+  Value values;
+  Shape shape;
+  /// Whether PyTorch compresses its rows, and whether it holds just these entries in this order.
+  bool isCompressed = false;
+  bool isAsListed = true;
+  bool isCoalesced = false;
+  /// That of the block in which it was made.
+  int depth = 0;
+};
+
 /// A value that is None, or not, depending on the input.
 struct Maybe : Handle {
   Maybe(Scalar present, Value value) : present(present), value(std::move(value)) {}
@@ -78,6 +99,11 @@ struct Opaque : Handle {
   std::shared_ptr<const c10::IValue> value;
   std::string path;  // For a module or an object in one.
 };
+
+/// One field of a tuple, or the list of that field of each tuple in a list's content.
+Value fieldOf(const Value& tuples, size_t field);
+/// How many such fields there are: 0 for any other value, and for an empty list.
+size_t fieldCount(const Value& tuples);
 
 /// Whether both are the same object, or equal and immutable, on every run.
 bool identical(const Value& a, const Value& b);

@@ -32,6 +32,8 @@ struct View {
   /// Null if there is no cheaper way than to scatter.
   std::function<Tensor(Tensor base, Tensor updated)> writeBack;
   Stamp born;
+  /// Whether PyTorch works out all its strides anew, as for `view`.
+  bool setsStrides = false;
 };
 
 /// A cell, seen through a chain of views.
@@ -65,6 +67,8 @@ struct Cell {
   Layout layout = Layout::Unknown;
   /// Whether one of its links always holds, so that it has no memory of its own.
   bool isOnlyAName = false;
+  /// Whether it is a contiguous copy on the runs where its one link does not hold.
+  bool isOtherwiseACopy = false;
 
   std::string stateName = {};  // For what outlives the call: its path in the module.
   std::string inputName = {};  // For what the caller passed in.

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "passes/program/late_state.h"
 #include "passes/program/roots.h"
 #include "symbolic/emit/conditions.h"
 #include "symbolic/emit/op.h"
@@ -44,8 +45,16 @@ TensorType positionsType(const TensorType& type) { return {DType::Int64, type.di
 
 Value failureOf(const Pattern& pattern) {
   if (pattern.same) return {};
-  return pattern.failure.isNone() && pattern.lengthVaries ? pattern.element[0].failure
-                                                          : pattern.failure;
+  if (!pattern.failure.isNone() || !pattern.lengthVaries) return pattern.failure;
+  Value failure = pattern.element[0].failure;
+  for (const Pattern& column : pattern.columns) {
+    if (failure.isNone()) failure = failureOf(column);
+  }
+  return failure;
+}
+
+bool holdsTuples(const Pattern& pattern) {
+  return pattern.lengthVaries && !pattern.columns.empty();
 }
 
 bool hasParts(const Pattern& pattern) { return !pattern.same && failureOf(pattern).isNone(); }
@@ -54,11 +63,12 @@ bool hasParts(const Pattern& pattern) { return !pattern.same && failureOf(patter
 void forEachLive(const Pattern& pattern, const std::function<void(const Pattern&)>& visit) {
   if (!hasParts(pattern)) return;
   visit(pattern);
-  if (pattern.lengthVaries) {
+  if (pattern.lengthVaries && !holdsTuples(pattern)) {
     visit(pattern.element[0]);
     return;
   }
-  for (const Pattern& item : pattern.items) forEachLive(item, visit);
+  for (const Pattern& item : holdsTuples(pattern) ? pattern.columns : pattern.items)
+    forEachLive(item, visit);
 }
 
 TensorType typeOf(const Pattern& pattern, bool mayBeAbsent) {
@@ -107,6 +117,15 @@ class Disassembler {
     } else if (pattern.kind == Kind::Box) {
       const Value content = value == nullptr ? Value() : memory_.read(*value->as<Box>()->cell);
       add(pattern.items[0], value == nullptr ? nullptr : &content, mayBeAbsent);
+    } else if (holdsTuples(pattern)) {
+      for (size_t field = 0; field < pattern.columns.size(); ++field) {
+        const Value column = value == nullptr ? Value() : fieldOf(*value, field);
+        add(pattern.columns[field], value == nullptr ? nullptr : &column, mayBeAbsent);
+      }
+    } else if (const auto state = LateState::of(pattern, boundary_, mayBeAbsent)) {
+      std::ranges::copy(state->takeApart(memory_.snapshot(*value).tensor()),
+                        std::back_inserter(parts));
+      addAliasing(pattern, typeOf(pattern, false), value);
     } else if (pattern.type || pattern.lengthVaries) {
       const TensorType type = typeOf(pattern, mayBeAbsent);
       parts.push_back(value == nullptr ? dummy(type) : tensorOf(*value, type));
@@ -177,8 +196,9 @@ class Disassembler {
 /// Builds the joined values from new tensors.
 class Assembler {
  public:
-  Assembler(Memory& memory, const Join::MakePart& makePart, Kinships kinships)
-      : memory_(memory), makePart_(makePart), kinships_(std::move(kinships)) {}
+  Assembler(Memory& memory, const Boundary& boundary, const Join::MakePart& makePart,
+            Kinships kinships)
+      : memory_(memory), boundary_(boundary), makePart_(makePart), kinships_(std::move(kinships)) {}
 
   Value build(const Pattern& pattern, const std::string& label, bool mayBeAbsent) {
     if (!hasParts(pattern)) return pattern.same.value_or(failureOf(pattern));
@@ -246,7 +266,11 @@ class Assembler {
 
   Value buildTensor(const Pattern& pattern, const std::string& label, bool mayBeAbsent) {
     const TensorType type = typeOf(pattern, mayBeAbsent);
-    const Tensor content = tensorPart(pattern, type, label);
+    const auto state = LateState::of(pattern, boundary_, mayBeAbsent);
+    const auto named = [&](const TensorType& own, const char* suffix) {
+      return part(own, label + suffix);
+    };
+    const Tensor content = state ? state->putTogether(named) : tensorPart(pattern, type, label);
     if (!content.hasRank()) memory_.ranks().record(content, pattern.ranks);
     const Kinship* kin = kinshipOf(pattern, kinships_);
     if (travelsWithStorage(pattern, kin)) return buildWithStorage(pattern, kin, content, type);
@@ -265,6 +289,11 @@ class Assembler {
   }
 
   Value buildRunTimeList(const Pattern& pattern, const std::string& label) {
+    if (holdsTuples(pattern)) {
+      Values columns;
+      for (const Pattern& column : pattern.columns) columns.push_back(build(column, label, false));
+      return std::make_shared<TupleList>(std::move(columns));
+    }
     const Pattern& element = pattern.element[0];
     std::vector<Link> links = unknownLinks(element);
     for (Cell* origin : element.origins) links.push_back({{origin}});
@@ -317,6 +346,7 @@ class Assembler {
   }
 
   Memory& memory_;
+  const Boundary& boundary_;
   const Join::MakePart& makePart_;
   Kinships kinships_;
   std::map<const Pattern*, Cell*> storages_;
@@ -405,7 +435,7 @@ Tensors Join::takeApart(const Values& values) {
 }
 
 Values Join::putTogether(const MakePart& makePart) {
-  Assembler assembler(memory_, makePart, kinships());
+  Assembler assembler(memory_, boundary_, makePart, kinships());
   Values values;
   for (const Pattern& pattern : values_) values.push_back(assembler.build(pattern, "", false));
   // Oldest first, and the new cells last: each is then at least as fresh as what it links to.

@@ -25,6 +25,7 @@ class Lists {
 
   static Size length(const Value& content) {
     if (const auto* list = content.as<RunTimeList>()) return lengthOf(list->sequence);
+    if (const auto* list = content.as<TupleList>()) return length(list->columns[0]);
     return content.elements().size();
   }
 
@@ -117,6 +118,19 @@ class Lists {
 
  private:
   Value derived(const Values& sources, const std::function<Sequence(const Values&)>& make) {
+    if (const size_t count = fieldCount(sources[0]); count > 0) {
+      Values columns;
+      while (columns.size() < count) {
+        Values fields;
+        for (const Value& source : sources) {
+          require(isFailed(source) || fieldCount(source) == count,
+                  "a list whose length depends on the input cannot mix tuples with other values");
+          fields.push_back(fieldOf(source, columns.size()));
+        }
+        columns.push_back(derived(fields, make));
+      }
+      return std::make_shared<TupleList>(std::move(columns));
+    }
     const Value now = memory_.snapshot(tuple(sources));
     if (isFailed(now)) throw FailedInput(now);
     markAsTwinned(tuple(sources));
@@ -203,6 +217,11 @@ Value itemAt(const Value& content, Size index, Memory& memory, Flow& flow) {
     item = memory.newTensor(item.tensor(), Layout::Unknown, {{{list->pool}}});
     item.as<TensorRef>()->mayHaveTwin = true;
     return item;
+  }
+  if (const auto* list = content.as<TupleList>()) {
+    Values fields;
+    for (const Value& column : list->columns) fields.push_back(itemAt(column, index, memory, flow));
+    return tuple(std::move(fields));
   }
   const Values& items = *content.items();
   const auto isNumber = [](const Value& item) { return item.as<Scalar>() != nullptr; };

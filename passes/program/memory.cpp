@@ -84,6 +84,7 @@ std::vector<Link> linksTo(const Value& value) {
   if (const auto* tensor = value.as<TensorRef>()) return {{{tensor->place.cell}}};
   if (const auto* list = value.as<RunTimeList>()) return {{{list->pool}}};
   if (const auto* box = value.as<Box>()) return linksTo(box->cell->content);
+  if (const auto* list = value.as<TupleList>()) return linksTo(tuple(list->columns));
   std::vector<Link> links;
   if (const Values* items = value.items()) {
     for (const Value& item : *items) std::ranges::copy(linksTo(item), std::back_inserter(links));

@@ -17,6 +17,10 @@ constexpr int kDeepestNesting = 32;
 
 using Kind = Pattern::Kind;
 
+constexpr auto kOnlyPlainItems =
+    "a list whose length depends on the input can hold only tensors or numbers, or within a call "
+    "tuples of them; keep one list for each field";
+
 class Widening {
  public:
   Widening(Memory& memory, const Boundary& boundary) : memory_(memory), boundary_(boundary) {}
@@ -48,6 +52,7 @@ class Widening {
     }
     if (const auto* tensor = value.as<TensorRef>()) return tensor->born < boundary_.start;
     if (const auto* box = value.as<Box>()) return box->cell->born < boundary_.start;
+    if (const auto* matrix = value.as<SparseMatrix>()) return matrix->depth <= boundary_.depth;
     return value.isNone() || value.as<std::string>() != nullptr || value.as<Opaque>() != nullptr;
   }
 
@@ -102,6 +107,13 @@ class Widening {
       include(pattern.items[0], memory_.read(*box->cell));
     } else if (const auto* list = value.as<RunTimeList>()) {
       includeRunTimeList(pattern, *list, memory_.snapshot(value));
+    } else if (value.as<TupleList>() != nullptr) {
+      settle(pattern, Kind::List);
+      pattern.lengthVaries = true;
+      pattern.element.resize(1);
+      includeColumns(pattern, value);
+    } else if (value.as<SparseMatrix>() != nullptr) {
+      refuse("a sparse tensor cannot leave the run-time branch, loop or call that made it");
     } else if (value.items() != nullptr) {
       includeItems(pattern, value);
     } else if (const auto* oneOf = value.as<OneOf>()) {
@@ -211,7 +223,15 @@ class Widening {
     if (isList) {
       pattern.lengthVaries |= pattern.items.size() != items.size();
       pattern.element.resize(1);
-      for (const Value& item : items) includeElement(pattern.element[0], item);
+      const auto isAlike = [&](const Value& item) {
+        return item.is(Value::Group::Tuple) && fieldCount(item) == fieldCount(value);
+      };
+      if (fieldCount(value) > 0 && std::ranges::all_of(items, isAlike) &&
+          boundary_.kind != Boundary::Kind::Call) {
+        includeColumns(pattern, value);
+      } else {
+        for (const Value& item : items) includeElement(pattern.element[0], item);
+      }
       if (pattern.lengthVaries) return;
     }
     constexpr auto kKeysDiffer =
@@ -220,6 +240,19 @@ class Widening {
     for (size_t i = 0; i < items.size(); ++i) {
       include(pattern.items[i], items[i]);
       require(!isDict || i % 2 == 1 || pattern.items[i].same, kKeysDiffer);
+    }
+  }
+
+  void includeColumns(Pattern& pattern, const Value& tuples) {
+    const size_t count = fieldCount(tuples);
+    if (pattern.columns.empty()) pattern.columns.resize(count);
+    if (boundary_.kind == Boundary::Kind::Call || pattern.columns.size() != count) {
+      pattern.element[0].failure = memory_.findings().unlisted(kOnlyPlainItems);
+      return;
+    }
+    for (size_t field = 0; field < count; ++field) {
+      pattern.columns[field].lengthVaries = true;
+      include(pattern.columns[field], fieldOf(tuples, field));
     }
   }
 
@@ -233,9 +266,7 @@ class Widening {
             "a list whose length depends on the input cannot hold jagged tensors");
       }
     } else if (element.failure.isNone()) {
-      element.failure = memory_.findings().unlisted(
-          "a list whose length depends on the input can hold only tensors or numbers; keep one "
-          "list for each field");
+      element.failure = memory_.findings().unlisted(kOnlyPlainItems);
     }
   }
 

@@ -32,7 +32,7 @@ struct Pattern {
 
   std::optional<TensorType> type;  // For a jagged tensor, that of its packed content.
   std::optional<JaggedForm> jagged;
-  RankSet ranks = std::set<int64_t>();
+  RankSet ranks = RankSet(std::in_place);
   Layout layout = Layout::Contiguous;
   const c10::ClassType* classType = nullptr;
   std::vector<Pattern> items;
@@ -40,6 +40,8 @@ struct Pattern {
 
   /// For a list, what all its elements have in common. It is used once the length varies.
   std::vector<Pattern> element;
+  /// In its place if they are tuples: for each field, a list whose length varies.
+  std::vector<Pattern> columns;
   bool lengthVaries = false;
   /// Whether this is such an element. It has no flags, and so needs no candidates.
   bool isElement = false;

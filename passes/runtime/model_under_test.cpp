@@ -50,8 +50,19 @@ std::optional<c10::IValue> valueAt(const c10::IValue& value, const std::string& 
 }
 
 /// The tensors that stand for a weight or a state. An absent one has none.
-Leaves stateOf(const torch::jit::Module& module, const ModelFacts::Input& input) {
-  const std::optional<c10::IValue> value = valueAt(module._ivalue(), input.name);
+Leaves stateOf(const torch::jit::Module& module, const ModelFacts::Input& input,
+               const ModelFacts& facts) {
+  std::optional<c10::IValue> value = valueAt(module._ivalue(), input.name);
+  // An empty tensor of another rank than its input's is a placeholder, and counts as absent.
+  for (const ModelFacts::Input& state : facts.inputs) {
+    const bool isFlag = input.name == state.name + ".present";
+    if (!isFlag && input.name != state.name) continue;
+    const std::optional<c10::IValue> held = valueAt(module._ivalue(), state.name);
+    if (held && held->isTensor() && held->toTensor().numel() == 0 &&
+        held->toTensor().dim() != std::ssize(state.shape)) {
+      value = isFlag ? c10::IValue(false) : c10::IValue();
+    }
+  }
   const Leaves leaves = value ? leavesOf(*value) : Leaves();
   if (!value || (leaves.empty() && !value->isNone() && !value->isList())) {
     throw UsageError(message("the file's input '", input.name,
@@ -107,7 +118,7 @@ std::vector<Leaves> ModelUnderTest::run(const Expectation& expectation) const {
       feeds.push_back(given.at(input.name));
       continue;
     }
-    const Leaves state = stateOf(expectation.before, input);
+    const Leaves state = stateOf(expectation.before, input, facts_);
     if (input.isSequence && state.empty()) return {};
     feeds.push_back(input.isSequence ? c10::IValue(state)
                                      : (state.empty() ? placeholderFor(input) : state[0]));
@@ -125,7 +136,7 @@ std::vector<Comparison> ModelUnderTest::compare(std::vector<Leaves> got,
   for (size_t i = 0; expectation.after && i < states.size(); ++i) {
     const size_t output = resultCount_ + i;
     const ModelFacts::Input& input = *stateGivenBy(facts_, output);
-    const Leaves wanted = stateOf(*expectation.after, input);
+    const Leaves wanted = stateOf(*expectation.after, input, facts_);
     if (input.isSequence && wanted.size() != states[i].size()) {
       results.push_back({output, kNoLeaf, std::numeric_limits<double>::infinity(),
                          message("the file gives ", states[i].size(), " tensors and PyTorch gives ",

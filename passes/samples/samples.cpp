@@ -1,11 +1,14 @@
 #include "passes/samples/samples.h"
 
 #include <ATen/ops/scalar_tensor.h>
+#include <ATen/ops/view_as_complex.h>
+#include <ATen/ops/view_as_real.h>
 
 #include "jit2onnx/errors.h"
 #include "passes/bridge/anonymous_axes.h"
 #include "passes/bridge/examples.h"
 #include "passes/lower/arguments.h"
+#include "passes/lower/input_tensors.h"
 #include "symbolic/emit/builder.h"
 #include "symbolic/ir/constant_data.h"
 
@@ -26,9 +29,11 @@ void collect(const c10::IValue& value, std::vector<c10::IValue>& found) {
   }
 }
 
+/// As the file has it, where a complex number is a pair.
 at::Tensor asTensor(const c10::IValue& leaf) {
-  return leaf.isTensor() ? leaf.toTensor()
-                         : at::scalar_tensor(leaf.toScalar(), leaf.toScalar().type());
+  const at::Tensor x = leaf.isTensor() ? leaf.toTensor()
+                                       : at::scalar_tensor(leaf.toScalar(), leaf.toScalar().type());
+  return x.is_complex() ? at::view_as_real(x.resolve_conj()) : x;
 }
 
 bool isFixed(const InputSpec& spec) { return spec.kind == InputSpec::Kind::Fixed; }
@@ -59,7 +64,7 @@ class Binding {
 
 /// A file may hold float64 for float32, or int64 for int32, as NumPy's defaults give.
 at::Tensor inDtype(const at::Tensor& given, c10::ScalarType dtype) {
-  if (given.is_complex() || given.is_floating_point() != c10::isFloatingType(dtype)) return given;
+  if (given.is_floating_point() != c10::isFloatingType(dtype)) return given;
   const at::Tensor cast = given.to(dtype);
   return cast.is_floating_point() || cast.to(given.scalar_type()).equal(given) ? cast : given;
 }
@@ -101,6 +106,7 @@ Parameters::Parameters(const torch::jit::Method& method, std::vector<InputSpec> 
   }
   std::ranges::remove_copy_if(allSpecs_, std::back_inserter(specs_), isFixed);
   for (InputSpec& spec : specs_) {
+    spec = asPairs(spec);
     for (Axis& axis : spec.shape) {
       auto* name = std::get_if<std::string>(&axis);
       if (name != nullptr && *name == "*") *name += spec.name;
@@ -178,7 +184,7 @@ Sample Parameters::sampleOf(const Leaves& tensors) const {
         throw UsageError(
             message("the input to verify for '", specs_[i].name, "' is not a dense tensor"));
       }
-      return inDtype(given.detach().cpu(), dtype).contiguous();
+      return inDtype(asTensor(given.detach().cpu()), dtype).contiguous();
     };
     Sample::Input& input = sample.inputs.emplace_back(take(specs_[i].dtype));
     if (jaggedAxisOf(specs_[i]) > 0 && ownerOfOffsets(i) == i) input.offsets = take(at::kLong);
@@ -268,7 +274,10 @@ std::vector<c10::IValue> Parameters::arguments(const Leaves& call) const {
     // With a name, a constant is not merged with an equal one.
     const std::string& name = specs_[index].name;
     const at::Tensor copy = call[index].to(dtype).clone(at::MemoryFormat::Contiguous);
-    binding.interface.inputs.push_back({name, constant(copy, name)});
+    const bool isPairs =
+        c10::isComplexType(std::ranges::find(allSpecs_, name, &InputSpec::name)->dtype);
+    binding.interface.inputs.push_back(
+        {name, constant(isPairs ? at::view_as_complex(copy) : copy, name)});
   }
   std::vector<c10::IValue> arguments;
   for (const Value& value : binding.bind(declared_, allSpecs_))

@@ -1,6 +1,7 @@
 #include "passes/verify/verify.h"
 
 #include "passes/bridge/examples.h"
+#include "passes/lower/state_inputs.h"
 #include "passes/samples/size_plan.h"
 #include "passes/verify/baked_sizes.h"
 #include "passes/verify/extremes.h"
@@ -358,7 +359,7 @@ Verification verifyMethod(const torch::jit::Module& module, const std::string& m
   }
   const std::unique_ptr<Runtime> runtime = runtimeFor(exported.target, options.runtime);
   const torch::jit::Method method = methodOf(module, methodName);
-  const Parameters parameters(method, exported.inputs);
+  const Parameters parameters(method, argumentSpecs(exported, method));
   std::vector<Sample> given;
   for (const Leaves& call : options.inputs) given.push_back(parameters.sampleOf(call));
 
@@ -372,7 +373,7 @@ Verification verifyMethod(const torch::jit::Module& module, const std::string& m
   }
   const Program program(method);
   const Subject subject = {method, program, parameters, exported, neutralOptions, *runtime};
-  return Verifier(subject, module, path, *model, std::move(given)).run();
+  return Verifier(subject, method.owner(), path, *model, std::move(given)).run();
 } catch (const Error&) {
   throw;
 } catch (const std::exception& error) {

@@ -1,10 +1,12 @@
 #include "jit2onnx/export.h"
 
+#include "passes/bridge/metadata.h"
 #include "passes/pipeline/pipeline.h"
 #include "passes/read/mapped_file.h"
 #include "passes/write/output_paths.h"
 #include "passes/write/save.h"
 #include "plugin/api/export_module.h"
+#include "plugin/api/option_table.h"
 
 namespace jit2onnx {
 
@@ -14,6 +16,8 @@ ExportResult exportModule(const torch::jit::Module& module, const Destination& d
     throw UsageError("external data needs a path to write to");
   return blamingChangedFiles([&] {
     auto [graph, lowering] = convertMethod(module, options.method, options);
+    if (const std::string record = recordOf(options); !record.empty() && isText(record))
+      lowering.metadata["jit2onnx.options"] = record;
     if (rename) rename(*graph, lowering);
     if (destination) {
       saveChecked(*graph, lowering, *destination, options, checkMappedFiles);

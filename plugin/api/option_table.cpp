@@ -4,6 +4,7 @@
 #include <charconv>
 #include <optional>
 
+#include "passes/bridge/input_spec.h"
 #include "passes/pipeline/targets.h"
 #include "symbolic/support/message.h"
 
@@ -12,6 +13,7 @@ namespace {
 
 using Kind = OptionRow::Kind;
 using Text = const std::string&;
+using Strings = std::vector<std::string>;
 
 constexpr auto kCustomOperators = "Custom operators";
 
@@ -22,13 +24,25 @@ std::optional<int> integerIn(std::string_view text) {
   return value;
 }
 
+Strings unlessDefault(Text value, Text byDefault) {
+  return value == byDefault ? Strings() : Strings{value};
+}
+
+Strings shownInTheFile(const ExportOptions& /*options*/) { return {}; }
+
 OptionRow switchRow(Text name, bool ExportOptions::* member, Text help, Text group = {}) {
   const auto set = [=](ExportOptions& options, Text value) {
     if (value != "true" && value != "false")
       throw UsageError(message("the option '", name, "' takes true or false, not '", value, "'"));
     options.*member = value == "true";
   };
-  return {.name = name, .kind = Kind::Switch, .set = set, .help = help, .group = group};
+  return {
+      .name = name,
+      .kind = Kind::Switch,
+      .set = set,
+      .help = help,
+      .group = group,
+      .recorded = [=](const ExportOptions& options) { return Strings(options.*member ? 1 : 0); }};
 }
 
 OptionRow integerRow(Text name, int ExportOptions::* member, Text help) {
@@ -38,7 +52,11 @@ OptionRow integerRow(Text name, int ExportOptions::* member, Text help) {
       throw UsageError(message("the option '", name, "' takes a whole number, not '", value, "'"));
     options.*member = *number;
   };
-  return {name, Kind::Integer, set, help, "INT", std::to_string(ExportOptions().*member)};
+  OptionRow row = {name, Kind::Integer, set, help, "INT", std::to_string(ExportOptions().*member)};
+  row.recorded = [=, usual = row.byDefault](const ExportOptions& options) {
+    return unlessDefault(std::to_string(options.*member), usual);
+  };
+  return row;
 }
 
 template <typename Choice>
@@ -62,6 +80,11 @@ OptionRow choiceRow(Text name, Choice Options::* member, const Choices<Choice>& 
       throw UsageError(message("the ", name, " must be ", listed, ", not '", value, "'"));
     options.*member = found->second;
   };
+  row.recorded = [=, usual = row.byDefault](const ExportOptions& options) {
+    const auto found =
+        std::ranges::find(choices, options.*member, &Choices<Choice>::value_type::second);
+    return found == choices.end() ? Strings() : unlessDefault(found->first, usual);
+  };
   return row;
 }
 
@@ -82,6 +105,20 @@ void addCustomOpset(ExportOptions& options, Text entry) {
   options.customOpsets[entry.substr(0, equals)] = version;
 }
 
+Strings customOpsetsOf(const ExportOptions& options) {
+  Strings entries;
+  for (const auto& [domain, version] : options.customOpsets)
+    entries.push_back(message(domain, "=", version));
+  return entries;
+}
+
+void addMetadata(ExportOptions& options, Text entry) {
+  const size_t equals = entry.find('=');
+  if (equals == 0 || equals == std::string::npos)
+    throw UsageError("--metadata takes KEY=VALUE, not '" + entry + "'");
+  options.metadata[entry.substr(0, equals)] = entry.substr(equals + 1);
+}
+
 }  // namespace
 
 const std::vector<OptionRow>& optionTable() {
@@ -92,13 +129,31 @@ const std::vector<OptionRow>& optionTable() {
        .help = "One for each argument, in order: 'ids:int64[batch,128]', 'n:int', 'k=5'. "
                "Default for a traced archive: its example inputs",
        .valueName = "SPEC",
-       .letter = 'i'},
-      {"output", Kind::Repeated,
-       [](ExportOptions& options, Text name) { options.outputNames.push_back(name); },
-       "One for each output to name, in order", "NAME"},
+       .letter = 'i',
+       .recorded = [](const ExportOptions& options) { return fixedArguments(options.inputs); }},
+      {.name = "output",
+       .kind = Kind::Repeated,
+       .set = [](ExportOptions& options, Text name) { options.outputNames.push_back(name); },
+       .help = "One for each output to name, in order",
+       .valueName = "NAME",
+       .recorded = shownInTheFile},
       integerRow("opset", &ExportOptions::opset, "The ONNX opset, from 9 to 25"),
-      {"method", Kind::Text, [](ExportOptions& options, Text name) { options.method = name; },
-       "The method to export", "TEXT", ExportOptions().method},
+      {.name = "method",
+       .kind = Kind::Text,
+       .set = [](ExportOptions& options, Text name) { options.method = name; },
+       .help = "The method to export, which may be a submodule's: encoder.forward",
+       .valueName = "TEXT",
+       .byDefault = ExportOptions().method,
+       .recorded =
+           [](const ExportOptions& options) {
+             return unlessDefault(options.method, ExportOptions().method);
+           }},
+      {.name = "metadata",
+       .kind = Kind::Repeated,
+       .set = addMetadata,
+       .help = "An entry for the file's metadata",
+       .valueName = "KEY=VALUE",
+       .recorded = shownInTheFile},
       choiceRow("target", &Options::target, targetChoices(),
                 "The runtime whose kernels and faults to heed, or only the specification"),
       switchRow("nan-guards", &ExportOptions::nanGuards,
@@ -124,9 +179,31 @@ const std::vector<OptionRow>& optionTable() {
        .set = addCustomOpset,
        .help = "The version of a custom domain (default: 1)",
        .valueName = "DOMAIN=VERSION",
-       .group = kCustomOperators},
+       .group = kCustomOperators,
+       .recorded = customOpsetsOf},
   };
   return kRows;
+}
+
+std::string recordOf(const ExportOptions& options) {
+  std::string record;
+  for (const OptionRow& row : optionTable()) {
+    for (const std::string& value : row.recorded ? row.recorded(options) : Strings()) {
+      record += message(record.empty() ? "--" : " --", row.name);
+      if (row.kind != Kind::Switch) record += " " + quotedForShell(value);
+    }
+  }
+  return record;
+}
+
+std::string quotedForShell(const std::string& word) {
+  const auto isPlain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("_-+=.,:/@%").find(c) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, isPlain)) return word;
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
+  return quoted + "'";
 }
 
 void setOption(ExportOptions& options, const std::string& name, const std::string& value) {

@@ -29,9 +29,17 @@ struct OptionRow {
   std::string byDefault = {};
   std::string group = {};
   char letter = 0;
+  /// What `set` was given, for the record that the file keeps. Every row needs one. It gives
+  /// nothing for a default, and for what the file shows anyway.
+  std::function<std::vector<std::string>(const ExportOptions&)> recorded = nullptr;
 };
 
 const std::vector<OptionRow>& optionTable();
+
+/// The flags that shaped the file, as a shell takes them.
+std::string recordOf(const ExportOptions& options);
+/// The word, in quotes if a shell needs them.
+std::string quotedForShell(const std::string& word);
 
 /// Throws UsageError.
 void setOption(ExportOptions& options, const std::string& name, const std::string& value);

@@ -3,6 +3,8 @@
 
 #include "jit2onnx/verify.h"
 #include "passes/bridge/examples.h"
+#include "passes/bridge/metadata.h"
+#include "passes/lower/state_inputs.h"
 #include "passes/read/archive.h"
 #include "passes/read/mapped_file.h"
 #include "passes/runtime/runtime.h"
@@ -11,6 +13,7 @@
 #include "plugin/command/misfit.h"
 #include "plugin/command/progress.h"
 #include "plugin/command/request.h"
+#include "plugin/command/suggestion.h"
 #include "plugin/command/tensor_files.h"
 #include "symbolic/ir/draft.h"
 #include "symbolic/ir/onnx_schema.h"
@@ -34,8 +37,8 @@ VerifyOptions prepareVerification(const Request& request, const Archive& archive
   std::error_code ignored;
   if (std::filesystem::is_other(request.output, ignored))
     throw UsageError("--verify reads the output back, so that must be a regular file");
-  const checking::Parameters parameters(methodOf(archive.module(), request.options.method),
-                                        request.options.inputs);
+  const torch::jit::Method method = methodOf(archive.module(), request.options.method);
+  const checking::Parameters parameters(method, argumentSpecs(request.options, method));
   VerifyOptions options = {.inputs = readCalls(request.verifyInputs, parameters.inputNames()),
                            .rtol = request.rtol,
                            .atol = request.atol,
@@ -53,6 +56,19 @@ ExportResult exportBlamingSpecs(const Archive& archive, const Request& request) 
   throw;
 }
 
+/// An entry that the user gives wins over a file of that name.
+void keepExtraFiles(const Archive& archive, Options& options, std::vector<std::string>& notes) {
+  const std::map<std::string, std::string> files = archive.extraFiles();
+  if (files.empty()) notes.emplace_back("warning: the archive has no extra files");
+  for (const auto& [name, content] : files) {
+    if (isText(name) && isText(content)) {
+      options.metadata.emplace(name, content);
+    } else {
+      notes.push_back("warning: the extra file '" + name + "' is not UTF-8 text, and is left out");
+    }
+  }
+}
+
 /// Adds the lines to print to `notes`.
 std::optional<Verification> run(Request& request, std::vector<std::string>& notes) {
   ExportOptions& options = request.options;
@@ -62,7 +78,10 @@ std::optional<Verification> run(Request& request, std::vector<std::string>& note
   const std::jthread schemas([] { findOnnxSchema("Identity", kNewestOpset); });
   const Archive& archive = openArchive(request.model);
   const bool hadSpecs = !options.inputs.empty();
+  completeDTypes(archive, request);
   options = completedFor(archive, options);
+  if (options.inputs.empty()) askForSpecs(archive, request);
+  if (request.keepsExtraFiles) keepExtraFiles(archive, options, notes);
   if (!hadSpecs && !options.inputs.empty() && archive.program() == nullptr)
     notes.push_back(noteOnTracedSpecs(options.inputs));
   const VerifyOptions verifying =

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "jit2onnx/library.h"
+#include "passes/bridge/input_spec.h"
 #include "plugin/api/option_table.h"
 #include "plugin/command/request.h"
 #include "symbolic/support/message.h"
@@ -58,6 +59,8 @@ void addExportOptions(CLI::App& app, Arguments& arguments) {
     }
     if (!row.group.empty()) option->group(row.group);
   }
+  app.add_flag("--extra-files", request.keepsExtraFiles,
+               "Copy the archive's extra files, such as labels, into the file's metadata");
 }
 
 void addCustomOperatorOptions(CLI::App& app, Arguments& arguments) {
@@ -105,6 +108,8 @@ Request requestOf(const Arguments& arguments) {
   for (const auto& [name, values] : arguments.options) {
     for (const std::string& value : values) setOption(request.options, name, value);
   }
+  for (const std::string& spec : arguments.options.at("input"))
+    request.lacksDType.push_back(lacksDType(spec));
   if (request.output.empty())
     request.output = std::filesystem::path(request.model).replace_extension(".onnx");
   return request;
@@ -125,6 +130,8 @@ int run(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : kBadUsage;
   }
 
+  arguments.request.commandLine = "jit2onnx";
+  for (int i = 1; i < argc; ++i) arguments.request.commandLine += " " + quotedForShell(argv[i]);
   for (const std::filesystem::path& library : arguments.libraries) loadLibrary(library);
   for (const std::string& decomposition : arguments.decompositions) addDecomposition(decomposition);
   int status = 0;

@@ -20,6 +20,15 @@ std::string otherRank(const std::vector<InputSpec>& given, const std::vector<Inp
   return {};
 }
 
+/// Whether the example that the model was traced with fits the spec.
+bool admits(const InputSpec& given, const InputSpec& traced) {
+  const auto isOpenOrEqual = [](const Axis& axis, const Axis& size) {
+    return std::holds_alternative<std::string>(axis) || axis == size;
+  };
+  return given.kind == traced.kind && given.dtype == traced.dtype &&
+         std::ranges::equal(given.shape, traced.shape, isOpenOrEqual);
+}
+
 }  // namespace
 
 std::optional<std::string> misfitOf(const ConversionError& error,
@@ -30,6 +39,7 @@ std::optional<std::string> misfitOf(const ConversionError& error,
     return problem.kind != Problem::Kind::Misfit && problem.kind != Problem::Kind::Unsupported;
   };
   if (problems.empty() || std::ranges::any_of(problems, isRegardlessOfSpecs)) return std::nullopt;
+  if (!traced.empty() && std::ranges::equal(given, traced, admits)) return std::nullopt;
   const Problem& first = problems[0];
   const std::string rank = otherRank(given, traced);
   if (rank.empty() && first.kind != Problem::Kind::Misfit) return std::nullopt;

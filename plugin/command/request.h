@@ -15,6 +15,11 @@ struct Request {
   std::filesystem::path output;
   std::filesystem::path dumpFolder;
   ExportOptions options;
+  /// For each input spec, whether it leaves its dtype to the model.
+  std::vector<bool> lacksDType;
+  bool keepsExtraFiles = false;
+  /// As a shell takes it.
+  std::string commandLine;
 
   bool verify = false;
   /// Each is "FILE" or "NAME=FILE".

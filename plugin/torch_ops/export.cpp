@@ -56,7 +56,8 @@ std::tuple<at::Tensor, Strings> exportOperator(
     const std::string& path, const Defaults& defaults, const MaybeStrings& inputNames,
     const MaybeStrings& outputNames, const MaybeStrings& axisOwners,
     const std::vector<int64_t>& axes, const MaybeStrings& axisNames,
-    const std::optional<c10::Dict<std::string, int64_t>>& customOpsets, bool verbose) {
+    const std::optional<c10::Dict<std::string, int64_t>>& customOpsets, bool verbose,
+    const std::optional<c10::Dict<std::string, std::string>>& metadata) {
   const NeutralState neutral;
   const Model model(given);
   const torch::jit::Module& module = model.module;
@@ -71,6 +72,8 @@ std::tuple<at::Tensor, Strings> exportOperator(
   if (model.program) model.program->complete(options);
   for (const auto& entry : customOpsets.value_or(c10::Dict<std::string, int64_t>()))
     options.customOpsets[entry.key()] = clampedToInt(entry.value());
+  for (const auto& entry : metadata.value_or(c10::Dict<std::string, std::string>()))
+    options.metadata[entry.key()] = entry.value();
   std::string lastGraph;
   if (verbose) options.dump = [&](const auto& /*stage*/, const auto& graph) { lastGraph = graph; };
 
@@ -91,7 +94,8 @@ TORCH_LIBRARY(jit2onnx, library) {
       library, "export",
       "Any module, Any inputs, str path='', *, Dict(str, Any)? defaults=None, "
       "str[]? input_names=None, str[]? output_names=None, str[]? axis_owners=None, int[] axes=[], "
-      "str[]? axis_names=None, Dict(str, int)? custom_opsets=None, bool verbose=False",
+      "str[]? axis_names=None, Dict(str, int)? custom_opsets=None, bool verbose=False, "
+      "Dict(str, str)? metadata=None",
       "(Tensor, str[])");
   library.def("version() -> str", [] { return std::string(JIT2ONNX_VERSION); });
 }

@@ -112,6 +112,11 @@ TORCH_LIBRARY_FRAGMENT(jit2onnx, library) {
   library.def("_add_weight(Any module, str name, Tensor value, bool is_parameter) -> ()",
               addWeight);
   library.def("_dependence(Any trace, str[] specs, int count, int opset) -> int[]", dependence);
+  // With `view_copy` in its place, the tracer would drop a write to the view as dead code.
+  library.def(
+      "_view_as_dtype(Tensor(a) self, ScalarType dtype) -> Tensor(a)",
+      torch::dispatch(c10::DispatchKey::CompositeExplicitAutograd,
+                      [](const at::Tensor& x, c10::ScalarType dtype) { return x.view(dtype); }));
   library.def("_distinct_names(str[] names) -> str[]", distinctNames);
 }
 

@@ -1,11 +1,13 @@
 // The operators of torch.ops.jit2onnx behind Python's `verify`.
 
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/ops/view_as_complex.h>
 #include <torch/csrc/jit/api/module.h>
 #include <torch/library.h>
 
 #include "jit2onnx/verify.h"
 #include "passes/bridge/examples.h"
+#include "passes/lower/input_tensors.h"
 #include "passes/runtime/model_facts.h"
 #include "passes/samples/samples.h"
 #include "plugin/api/export_archive.h"
@@ -38,7 +40,8 @@ void followFile(const ModelFacts& facts, std::vector<InputSpec>& specs) {
     if (spec.kind == InputSpec::Kind::Fixed) continue;
     const size_t jagged = jaggedAxisOf(spec);
     const size_t skipped = jagged > 0 ? 1 : 0;
-    if (input == facts.inputs.end() || input->shape.size() + skipped != spec.shape.size() ||
+    if (input == facts.inputs.end() ||
+        input->shape.size() + skipped != asPairs(spec).shape.size() ||
         (jagged > 0 && !input->name.ends_with(kValues))) {
       throw UsageError(message("the file has no input like the example '", spelling(spec),
                                "'; give the arguments that it was exported with"));
@@ -76,6 +79,17 @@ Leaves callOriginal(const Leaves& inputs) {
   return stack[0].toTensorVector();
 }
 
+/// The inputs as the model takes them, where the file takes pairs.
+Leaves withComplexNumbers(Leaves inputs, const std::vector<InputSpec>& specs) {
+  auto input = inputs.begin();
+  for (const InputSpec& spec : specs) {
+    if (spec.kind == InputSpec::Kind::Fixed || input == inputs.end()) continue;
+    if (c10::isComplexType(spec.dtype)) *input = at::view_as_complex(input->contiguous());
+    ++input;
+  }
+  return inputs;
+}
+
 const char* nameOf(Verification::Outcome outcome) {
   constexpr std::array kNames = {"agrees", "differs", "baked in", "inconclusive"};
   return kNames.at(static_cast<size_t>(outcome));
@@ -101,7 +115,11 @@ verifyOperator(ExportOptions exported, const c10::IValue& given, const c10::IVal
 
   VerifyOptions options = {inputs, examples.toTupleRef().elements().vec(), nullptr, rtol, atol,
                            runtime};
-  if (hasOriginal) options.original = callOriginal;
+  if (hasOriginal) {
+    options.original = [&](const Leaves& leaves) {
+      return leavesOf(callOriginal(withComplexNumbers(leaves, specs)));
+    };
+  }
   if (model.program) stayWithinGuards(*model.program, exported, options);
   const Verification verification = verify(model.module, path, exported, options);
   std::vector<std::optional<double>> errors;

@@ -263,6 +263,7 @@ TEST_F(CApi, OptionsMeanWhatTheyDoInCpp) {
   options.weights = Weights::Inputs;
   options.nanGuards = true;
   options.target = Target::Onnx;
+  options.customOpsets = {{"mine", 2}};
   for (const auto& [name, value] :
        std::map<std::string, std::string>{{"input", "rows:float32[n,4]"},
                                           {"weights", "inputs"},

@@ -81,6 +81,7 @@ def export(
     assume_no_nan: bool = False,
     state_as_inputs: bool = False,
     pass_through: bool = False,
+    metadata: Mapping[str, str] | None = None,
     verify: bool = False,
     # Taken at this value only.
     custom_translation_table: object = None,
@@ -128,6 +129,9 @@ def export(
     ):
         if is_set:
             warnings.warn(f"{argument} is ignored: {advice}", ExportWarning, stacklevel=2)
+    entries = dict(metadata or {})
+    if not all(isinstance(text, str) for entry in entries.items() for text in entry):
+        raise ExportError(f"metadata must map strings to strings, not {metadata!r}")
     dynamo = dynamo or dynamic_shapes is not None
     stays_in_memory = f is None and (dynamo or isinstance(model, torch.export.ExportedProgram))
     path = b"" if stays_in_memory else _path(f)
@@ -168,6 +172,7 @@ def export(
                 pass_through=pass_through or falls_through,
                 custom_opsets=dict(custom_opsets or {}),
                 verbose=bool(verbose),
+                metadata=entries,
                 opset=settings.opset,
             )
         return result

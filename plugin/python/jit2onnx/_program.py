@@ -132,6 +132,12 @@ def _scripted(
     model: Any, args: object, kwargs: Mapping[str, Any] | None, settings: Settings
 ) -> Program:
     is_function, method = isinstance(model, torch.jit.ScriptFunction), settings.method
+    parts_by_path = {} if is_function else dict(model.named_modules(remove_duplicate=False))
+    path, _, last = method.rpartition(".")
+    if method and method in parts_by_path:
+        model, method = parts_by_path[method], "forward"
+    elif path in parts_by_path:
+        model, method = parts_by_path[path], last
     # After `scripted.forward = scripted.other`, a call runs that.
     chosen: Any = None if is_function else vars(model).get(method)
     if chosen is not None:

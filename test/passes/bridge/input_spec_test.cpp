@@ -20,6 +20,24 @@ TEST(InputSpecs, AllowSpacesAndTheUsualDtypeNames) {
   EXPECT_EQ(InputSpec("n:int").kind, InputSpec::Kind::Number);
 }
 
+TEST(InputSpecs, TakeShapesAsOtherToolsSpellThem) {
+  const InputSpec plain = "x:float32[1,3,224]";
+  for (const InputSpec spec :
+       {"x:1x3x224", "x:[1,3,224]", "x:(1, 3, 224)", "x:1,3,224", "x[1,3,224]", "x:1×3×224",
+        "x:float32(1,3,224)", "x:float32[1x3x224]", "x:torch.Size([1, 3, 224])", "'x:1X3X224'",
+        "x: 1 x 3 x 224\r"}) {
+    EXPECT_EQ(spec.name, "x");
+    EXPECT_EQ(spec.dtype, plain.dtype);
+    EXPECT_EQ(spec.shape, plain.shape);
+  }
+  EXPECT_EQ(InputSpec("input:0:Nx3").name, "input:0");
+  EXPECT_EQ(InputSpec("x:Nx3").shape, (std::vector<Axis>{"N", 3}));
+  EXPECT_EQ(InputSpec("x:float32[Nx3]").shape, std::vector<Axis>{"Nx3"});
+  EXPECT_EQ(InputSpec("x:(5,)").shape, std::vector<Axis>{5});
+  for (const InputSpec spec : {"k=[1,3]", "k=(1,3)", "k='a:1,2'"})
+    EXPECT_EQ(spec.kind, InputSpec::Kind::Fixed);
+}
+
 TEST(InputSpecs, FixArguments) {
   const auto* source = R"(
 def forward(self, x, dims: List[int], mask: Optional[Tensor], mode: str, scale: float = 1.0, flip: bool = False):
@@ -38,6 +56,10 @@ TEST(InputSpecs, ThatAreMalformedSayWhy) {
                                   {"x:float32[-2]", "neither a size"},
                                   {"x:float32[2,,3]", "neither a size"},
                                   {":int", "name is missing"},
+                                  {"x:3", "x:[3] for a tensor of that size, or x=3"},
+                                  {"a:1x3,b:1x4", "several inputs"},
+                                  {"a[1,3],b[1,4]", "several inputs"},
+                                  {"x:1x3:float32", "dtype goes before"},
                                   {"k=1 +", "not a literal"}}) {
     EXPECT_THAT([&] { return InputSpec(text); }, ThrowsMessage<UsageError>(HasSubstr(why)));
   }

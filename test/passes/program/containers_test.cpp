@@ -63,7 +63,7 @@ TEST(Lists, OfRunTimeLengthAreSplitAndJoined) {
 }
 
 TEST(Lists, OfRunTimeLengthHoldOnlyTensorsOrNumbers) {
-  EXPECT_THAT(refusal("[(x, i) for i in range(k)][0]", kInputs),
+  EXPECT_THAT(refusal("[[x, x] for i in range(k)][0]", kInputs),
               HasSubstr("only tensors or numbers"));
 }
 
@@ -130,6 +130,50 @@ TEST(Optionals, PassThroughBranchesLoopsAndOperators) {
     y = y * best
   return y, best)"),
                      kInputs, kCounts));
+}
+
+TEST(Lists, OfTuplesMayHaveARunTimeLength) {
+  EXPECT_TRUE(agrees(R"(
+def forward(self, x):
+  rows = [(i, (x[i], float(x[i, 0]))) for i in range(x.size(0))]
+  rows.insert(0, (7, (x[0] * 2, 0.5)))
+  rows[-1] = rows[0]
+  more = rows[::2] + rows
+  i, last = more.pop()
+  return torch.stack([row[1][0] * row[0] + row[1][1] for row in more]), i, last, len(more))",
+                     {"x:float32[n,3]"}));
+  EXPECT_TRUE(agrees(R"(
+def forward(self, x):
+  todo = [(0, 1)]
+  total = 0
+  while len(todo) > 0:
+    depth, weight = todo.pop()
+    total += weight
+    if depth < x.size(0) and depth < 4:
+      todo.append((depth + 1, weight * 2))
+      todo.append((depth + 2, weight))
+  return total)",
+                     {"x:float32[n]"}));
+}
+
+TEST(Lists, OfTuplesDoNotHideAWrite) {
+  const std::string start =
+      "def forward(self, x):\n  y = x * 2\n  rows = [(i, y[i]) for i in range(x.size(0))]\n  ";
+  for (const char* rest : {"rows[0][1].zero_()\n  return y", "y.zero_()\n  return rows[0][1]"})
+    EXPECT_THAT(refusal(start + rest, {"x:float32[n,3]"}), testing::HasSubstr("this write"));
+  EXPECT_THAT(refusal(start + "return rows", {"x:float32[n,3]"}), testing::HasSubstr("each field"));
+}
+
+TEST(Lists, OfRunTimeLengthArePadded) {
+  for (const std::string rest : {"True, -3.0", "False, 0.0, 'left'"}) {
+    EXPECT_TRUE(
+        agrees("def forward(self, x, lengths):\n  sizes: List[int] = lengths.tolist()\n"
+               "  return torch.pad_sequence(x.split(sizes), " +
+                   rest + ")",
+               {"x:float32[n,2]", "lengths:int64[k]"},
+               {.examples = {"torch.rand(5, 2), torch.tensor([2, 3])",
+                             "torch.rand(5, 2), torch.tensor([1, 0, 4])"}}));
+  }
 }
 
 TEST(Tuples, AreIndexedSlicedAndTested) {

@@ -19,11 +19,13 @@ TEST(Problems, HaveAKindApartFromTheirWording) {
   EXPECT_EQ(kindOf("torch.linalg_eigvals(x).abs()", matrix), Kind::NoRule);
   EXPECT_EQ(kindOf("torch.view_as_real(torch.complex(x, x).erf())", matrix), Kind::Argument);
   EXPECT_EQ(kindOf("x.fmod(x)", matrix, {.opset = 9}), Kind::Opset);
-  EXPECT_EQ(kindOf("torch.rand_like(x)", matrix, {.opset = 22}), Kind::Target);
+  const Registration inFloat32Only =
+      registerSymbolic("aten::cos", [](Call& call) { return op("Cos", {call.tensor("self")}); });
+  EXPECT_EQ(kindOf("x.double().cos()", matrix), Kind::Target);
   EXPECT_EQ(kindOf("x.transpose(0, 2)", matrix), Kind::Misfit);
   EXPECT_EQ(kindOf("x @ x[:3]", matrix), Kind::Misfit);
   EXPECT_EQ(kindOf("x.view(5)", matrix), Kind::Misfit);
-  EXPECT_EQ(kindOf("torch.complex(x, x)", matrix), Kind::Unsupported);
+  EXPECT_EQ(kindOf("x.to_sparse()", matrix), Kind::Unsupported);
 }
 
 TEST(Problems, ARuleThatContradictsOnnxIsAnInternalFault) {

@@ -30,7 +30,6 @@ TEST(Complex, OperatorsWithRealResults) {
 TEST(Complex, RefusesWhatItCannotExpress) {
   EXPECT_THAT(refusal(withComplex("return z.tanh().abs()"), kParts),
               testing::HasSubstr("not supported on complex tensors"));
-  EXPECT_THAT(refusal(withComplex("return z"), kParts), testing::HasSubstr("view_as_real"));
   EXPECT_NE(refusal(withComplex("torch.real(z).add_(1)\n  return z.abs()"), kParts), "");
 }
 

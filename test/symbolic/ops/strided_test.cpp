@@ -19,6 +19,21 @@ TEST(Strided, AnswersQuestionsOfLayout) {
   expectAllAgree({"x[1:, 2].storage_offset()"}, {"x:float32[3,4]"});
 }
 
+TEST(Strided, FollowsAReshapeThatCopiesAtSomeSizes) {
+  const std::string start =
+      "def forward(self, x):\n"
+      "  y = (x * 2).transpose(0, 1).reshape(x.size(1), x.size(0) * 2, 3)\n"
+      "  z = y.view(x.size(1), x.size(0), 2, 3)\n  return ";
+  expectAllAgree({start + "y.stride(), z.stride(), z.stride(-3)",
+                  start + "z.as_strided([x.size(1), 2], [z.stride(0), z.stride(2)])",
+                  start + "y.as_strided([x.numel() - 1], [1], 1)"},
+                 {"x:float32[n,m,2,3]"}, {18});
+  expectAllAgree({"x.t().stride()", "x[1:, ::2].stride()", "x.t().reshape(2, 2, 3).stride()",
+                  "x[1:].t().reshape(2, 2, 2).as_strided([3], [2])",
+                  "torch.constant_pad_nd(x.t(), [1, 0]).as_strided([4], [3])"},
+                 {"x:float32[3,4]"});
+}
+
 TEST(Strided, DoesNotLoseTheOffsetAcrossABranch) {
   const std::string start =
       "def forward(self, x, c: bool):\n"

@@ -190,6 +190,28 @@ def _new(tensor: Any, *args: Any, **kwargs: Any) -> Any:
     return _C.TensorBase.new(tensor, *args, **kwargs)
 
 
+def _making_sparse(name: str, position: int) -> Callable[..., Any]:
+    """The tracer records these constructors with the sizes of the example."""
+    make = getattr(torch, name)
+
+    @functools.wraps(make)
+    def function(*args: Any, **kwargs: Any) -> Any:
+        result = make(*args, **kwargs)
+        sizes = kwargs.get("size", args[position] if len(args) > position else None)
+        if not _recorder() or sizes is None or (made := value_of(result)) is None:
+            return result
+        graph, node = _C._get_tracing_state().graph(), made.node()
+        recorded = node.inputsAt(position).node() if node.inputsSize() > position else node
+        for axis, size in enumerate(sizes if recorded.kind() == "prim::ListConstruct" else ()):
+            if torch.is_tensor(size) and (value := value_of(size)) is not None:
+                with graph.insert_point_guard(recorded):
+                    number = insert(graph, "aten::Int", [value], _C.IntType.get())
+                recorded.replaceInput(axis, number)
+        return result
+
+    return function
+
+
 def _copy_deeply(tensor: torch.Tensor, memo: dict[int, Any]) -> Any:
     """PyTorch copies the storage, which the tracer does not follow."""
     if _recorder() and value_of(tensor) is not None:
@@ -231,7 +253,11 @@ _METHODS = {
     **{how: _converting(torch.Tensor, how) for how in _CONVERSIONS},
     **{f"__i{name}__": _augmenting(name) for name in _AUGMENTED},
 }
-_FUNCTIONS = {how: _converting(torch, how) for how in ("equal", "allclose")}
+_FUNCTIONS = {
+    **{how: _converting(torch, how) for how in ("equal", "allclose")},
+    "sparse_coo_tensor": _making_sparse("sparse_coo_tensor", 2),
+    "sparse_csr_tensor": _making_sparse("sparse_csr_tensor", 3),
+}
 for _name, _function in _FUNCTIONS.items():
     # A model may script a function while it is traced.
     torch.jit._builtins._register_builtin(_function, f"aten::{_name}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import torch
 
-from .graphs import Graph, Node, nodes_of
+from .graphs import Graph, Node, insert, nodes_of
 
 
 def _has_no_operator(node: Node) -> bool:
@@ -23,6 +23,18 @@ def mend_truth_values(graph: Graph) -> None:
                 node.replaceInput(position, graph.insertConstant(int(truth)))
                 if kind == "full" and node.inputsAt(2).node().mustBeNone():
                     node.replaceInput(2, graph.insertConstant(torch.bool))
+
+
+def mend_dtype_views(graph: Graph) -> None:
+    """TorchScript hides `view(dtype)`, so an operator of ours takes its place."""
+    for node in filter(_has_no_operator, graph.findAllNodes("aten::view")):
+        with graph.insert_point_guard(node):
+            view = insert(
+                graph, "jit2onnx::_view_as_dtype", list(node.inputs()), node.output().type()
+            )
+        view.node().copyMetadata(node)
+        node.output().replaceAllUsesWith(view)
+        node.destroy()
 
 
 def first_without_operator(graph: Graph) -> Node | None:

@@ -25,7 +25,7 @@ from .modes import autocasting
 from .patching import tracing_paused
 from .reads import collect_reads, marking_reads
 from .recorder import Recorder
-from .repairs import first_without_operator, mend_truth_values
+from .repairs import first_without_operator, mend_dtype_views, mend_truth_values
 from .skeleton import Skeleton, scope_of
 
 _C: Any = torch._C
@@ -138,6 +138,8 @@ class Trace:
             self._assign(graph, assignments)
             if written := written_storages():
                 self._copy_literals(graph, written)
+            # Last, as it removes values that the steps above may hold.
+            mend_dtype_views(graph)
         del self._values
         self.recorder.conversions.clear()
         self.recorder.reassigned.clear()
