@@ -16,6 +16,7 @@
 #include "plugin/command/inspection.h"
 #include "plugin/command/progress.h"
 #include "plugin/command/request.h"
+#include "plugin/command/suggestion.h"
 #include "symbolic/emit/builder.h"
 
 namespace jit2onnx {
@@ -203,6 +204,7 @@ Inspection inspectionOf(Request& request) {
   for (const jit::Node* node : graph.nodes()) {
     if (isOperator(*node)) ++inspection.operators[operatorNameOf(*node)];
   }
+  completeDTypes(archive, request);
   options = completedFor(archive, options);
   for (const InputSpec& spec : options.inputs) inspection.inputs.push_back(spelling(spec));
   for (const Inspection::Argument& argument : describe(method).arguments) {

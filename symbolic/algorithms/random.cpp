@@ -1,5 +1,6 @@
 #include "symbolic/algorithms/random.h"
 
+#include "symbolic/emit/builder.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -20,6 +21,8 @@ Tensor nativeDraws(const std::string& type, const Shape& shape, DType dtype) try
 /// range, so that its leading bits depend on all the coins: a runtime may seed each call in turn,
 /// which makes one coin alike from call to call.
 Tensor uniformByCoins(const Shape& shape, DType dtype) {
+  requireAs(RefusalKind::Target, supports("Dropout", DType::Float32),
+            builder().settings().target.title, " has no operator that draws such random numbers");
   constexpr uint64_t kOdd = 0x9E3779B97F4A7C15;
   const int bits = dtype == DType::Float64 ? 53 : 24;
   const int64_t range = int64_t{1} << bits;

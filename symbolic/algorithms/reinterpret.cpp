@@ -1,5 +1,6 @@
 #include "symbolic/algorithms/reinterpret.h"
 
+#include "symbolic/emit/wide_floats.h"
 #include "symbolic/rule.h"
 
 // Bits are held as an int64: from 0 up, unless there are 64 of them.
@@ -106,6 +107,7 @@ Tensor regrouped(Tensor bits, int from, int to) {
 }  // namespace
 
 Tensor reinterpret(Tensor x, DType dtype) {
+  needFloat64("taking numbers apart into their bits");
   for (const DType each : {x.dtype(), dtype}) {
     require(!isComplex(each) && !isQuantized(each), "the bits of ", each,
             " cannot be reinterpreted");

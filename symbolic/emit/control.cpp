@@ -13,8 +13,14 @@
 namespace jit2onnx {
 namespace {
 
+void checkCarried(Tensor next, const TensorType& type) {
+  require(next.dtype() == type.dtype, "a loop's state changes its dtype");
+  requireAs(RefusalKind::Misfit, mayBeOneType(next.type(), type),
+            "the shapes of its operands do not fit each other");
+}
+
 /// Empty if the trips are many, or only a run tells how many there are.
-std::optional<Tensors> unrolled(Size trips, Tensors state,
+std::optional<Tensors> unrolled(Size trips, Tensors state, const std::vector<TensorType>& types,
                                 const std::function<LoopStep(Size, const Tensors&)>& body) {
   // Many tools handle a Loop badly, so a few trips are written out for every target.
   const int64_t mostTrips = hasFault(Fault::UnsoundLoops) ? 128 : 25;
@@ -22,6 +28,7 @@ std::optional<Tensors> unrolled(Size trips, Tensors state,
   for (int64_t trip = 0; trip < trips.value(); ++trip) {
     const LoopStep step = body(trip, state);
     if (!step.proceed.known()) return std::nullopt;
+    for (size_t i = 0; i < state.size(); ++i) checkCarried(step.state.at(i), types[i]);
     state = step.state;
     if (!step.proceed.truth()) break;
   }
@@ -89,15 +96,15 @@ Tensors loopLimits(Size trips, const Scalar& proceed) {
 Tensors repeat(Size trips, const Tensors& state,
                const std::function<LoopStep(Size, const Tensors&)>& body, bool sizesChange) {
   if (provablyAtMost(trips, 0)) return state;
-  if (std::optional<Tensors> last = unrolled(trips, state, body)) return *last;
-  Tensors inputs = loopLimits(trips, true);
   std::vector<TensorType> types;
   for (const Tensor& initial : state) {
     TensorType& type = types.emplace_back(initial.type());
     if (sizesChange && type.dims) std::ranges::fill(*type.dims, std::nullopt);
     checkCarriable(type);
-    inputs.push_back(initial);
   }
+  if (std::optional<Tensors> last = unrolled(trips, state, types, body)) return *last;
+  Tensors inputs = loopLimits(trips, true);
+  inputs.insert(inputs.end(), state.begin(), state.end());
   Block& block = draft().newBlock();
   {
     const Draft::Within within(block);
@@ -107,9 +114,7 @@ Tensors repeat(Size trips, const Tensors& state,
     const LoopStep step = body(trip, carried);
     block.outputs = {step.proceed.tensor()};
     for (size_t i = 0; i < types.size(); ++i) {
-      require(step.state.at(i).dtype() == types[i].dtype, "a loop's state changes its dtype");
-      requireAs(RefusalKind::Misfit, mayBeOneType(step.state[i].type(), types[i]),
-                "the shapes of its operands do not fit each other");
+      checkCarried(step.state.at(i), types[i]);
       block.outputs.push_back(step.state[i]);
     }
   }

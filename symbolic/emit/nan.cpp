@@ -15,7 +15,8 @@ Tensors plainUnlessNaN(Tensor x, const std::function<Tensors()>& plain,
                        const std::function<Tensors()>& exact) {
   constexpr int64_t kFewestWorthABranch = 2048;
   if (!mayHoldNaN(x)) return plain();
-  if (!builder().settings().target.likesBranches || provablyAtMost(x.numel(), kFewestWorthABranch))
+  if (!builder().settings().target.likesBranches || x.isConstant() ||
+      provablyAtMost(x.numel(), kFewestWorthABranch))
     return exact();
   // Infinities of both signs also sum to NaN, which only costs time.
   return ifElse(Scalar::of(isNaN(sum(x, allAxes(x)))), exact, plain);

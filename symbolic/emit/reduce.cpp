@@ -35,8 +35,11 @@ Tensor extreme(Tensor x, const Ints& axes, bool largest, bool keep) {
     return extremeByPosition(x, axes, largest, keep);
   }
   if (x.dtype() == DType::Bool) return (largest ? any : all)(x, axes, keep);
-  const auto plain = [&] { return Tensors{reduce(largest ? "ReduceMax" : "ReduceMin", x, axes, keep)}; };
-  return plainUnlessNaN(x, plain, [&] { return Tensors{where(any(isNaN(x), axes, keep), kNaN, plain()[0])}; })[0];
+  const auto plain = [&] {
+    return Tensors{reduce(largest ? "ReduceMax" : "ReduceMin", x, axes, keep)};
+  };
+  return plainUnlessNaN(
+      x, plain, [&] { return Tensors{where(any(isNaN(x), axes, keep), kNaN, plain()[0])}; })[0];
 }
 
 /// It multiplies and adds, as OpenCV would fuse a division or subtraction into its Softmax, which

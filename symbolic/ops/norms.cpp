@@ -10,7 +10,7 @@ namespace jit2onnx {
 namespace {
 
 Tensor wideVectorNorm(Tensor x, double order, const Ints& axes, bool keep) {
-  if (order == 0) return sum(cast(cast(x, DType::Bool), x.dtype()), axes, keep);
+  if (order == 0) return sum(cast(notEqual(x, 0), x.dtype()), axes, keep);
   if (reducedCount(x, axes) == 1) return keep ? abs(x) : squeeze(abs(x), axes);
   if (order == 1) return reduce("ReduceL1", x, axes, keep);
   if (order == 2) return reduce("ReduceL2", x, axes, keep);

@@ -19,7 +19,8 @@ std::map<Fault, std::string_view> faults() {
   return {
       {Fault::IntegerCastSaturates, "5.1"},
       {Fault::Float64FunctionsInFloat32, "5.1"},
-      {Fault::Float64ColumnTakenForScalar, "5.1"}, {Fault::GatesLoseNaN, "5.1"},
+      {Fault::Float64ColumnTakenForScalar, "5.1"},
+      {Fault::GatesLoseNaN, "5.1"},
       {Fault::Float64SoftmaxFallsShort, "5.1"},
       {Fault::FusionByOperatorsAlone, "5.1"},
       {Fault::BrokenIntegerKernels, "5.1"},
@@ -43,7 +44,7 @@ const TargetProfile& openCvTarget() {
       .title = "OpenCV",
       .kernels = kernels(),
       // It has a Trilu, which is wrong for a matrix with more rows than columns.
-      .missingFrom = {{"Col2Im ConcatFromSequence Multinomial Optional OptionalGetElement "
+      .missingFrom = {{"Col2Im ConcatFromSequence Dropout Multinomial Optional OptionalGetElement "
                        "OptionalHasElement RandomUniform RandomUniformLike "
                        "SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert "
                        "SequenceLength SplitToSequence Trilu",

@@ -48,7 +48,7 @@ const TargetProfile& openVinoTarget() {
   static const TargetProfile kTarget = {
       .title = "OpenVINO",
       .kernels = kernels(),
-      .missingFrom = {{"Det Optional OptionalGetElement OptionalHasElement SequenceAt "
+      .missingFrom = {{"Det Dropout Optional OptionalGetElement OptionalHasElement SequenceAt "
                        "SequenceConstruct SequenceErase SplitToSequence",
                        0}},
       .likesBranches = false,

@@ -39,7 +39,7 @@ const TargetProfile& tensorRtTarget() {
       .missingFrom =
           {{"AffineGrid Attention Bernoulli BitShift BitwiseAnd BitwiseNot BitwiseOr "
             "BitwiseXor CenterCropPad Col2Im Compress ConcatFromSequence ConvInteger DFT "
-            "Det DynamicQuantizeLinear MatMulInteger MaxRoiPool MaxUnpool Multinomial "
+            "Det Dropout DynamicQuantizeLinear MatMulInteger MaxRoiPool MaxUnpool Multinomial "
             "Optional OptionalGetElement OptionalHasElement QLinearConv QLinearMatMul "
             "SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert "
             "SequenceLength SequenceMap SplitToSequence Unique",

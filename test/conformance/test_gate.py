@@ -48,6 +48,21 @@ RUNS = {
         f"models --exporter cli {REFERENCE} --only {MODELS}", 5, lists.REFERENCE_MODELS
     ),
 }
+for start, (target, runtime) in enumerate(
+    [("openvino", "openvino"), ("opencv", "opencv"), ("tensorrt", "tensorrt_list")]
+):
+    flags = f"--target {target} --runtime {runtime}"
+    RUNS[f"{target}_everyday"] = Run(f"everyday {flags}", 70, lists.EVERYDAY.get(target, ()))
+    RUNS[f"{target}_near_fusions"] = Run(f"near_fusions {flags}", 100)
+    RUNS[f"{target}_ops"] = Run(
+        f"ops --every 20 --start {start} {flags}",
+        lists.TARGET_CASES[target],
+        lists.TARGET_OPS[target],
+        lists.UNTRACEABLE,
+        {"OPS_DTYPES": "float32"},
+    )
+for runtime in ("openvino", "opencv"):
+    RUNS[f"no_target_{runtime}_everyday"] = Run(f"everyday --runtime {runtime}", 70)
 
 
 @pytest.mark.parametrize("run", RUNS.values(), ids=RUNS)

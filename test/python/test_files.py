@@ -361,7 +361,7 @@ def test_weight_record_shorter_than_its_tensor(rejected, small, record, kept):
         (["-i", IMAGE, "-i", "y:float32[2]"], "takes 1"),
         (["--opset", "26"], "choose one from 9 to 25"),
         (["--custom-opset", "team=0"], "with a version of 1 or more, not 'team=0'"),
-        (["--target", "gpu"], "must be 'onnxruntime' or 'onnx', not 'gpu'"),
+        (["--target", "gpu"], "'opencv' or 'tensorrt', not 'gpu'"),
         (["--weights", "none"], "'overridable' or 'inputs', not 'none'"),
         (["-o", "./../{folder}/model.pt"], "give another path"),
     ],

@@ -131,7 +131,9 @@ WORKED_AROUND = [
     witness("opencv", "GatesLoseNaN", lambda x: (x.sigmoid(), x.tanh()), ODD, nan_guards=True),
     witness("opencv", "SoftmaxOfNothingIsZero", lambda x: x.softmax(1), MATRIX.abs().triu(2).log()),
     witness("opencv", "Float64SoftmaxFallsShort", lambda x: x.softmax(1, torch.float64), TIES),
-    witness("opencv", "Float64ColumnTakenForScalar", lambda x: x.log_softmax(1, torch.float64), MATRIX),
+    witness(
+        "opencv", "Float64ColumnTakenForScalar", lambda x: x.log_softmax(1, torch.float64), MATRIX
+    ),
     witness("opencv", "ClassifiesScalarsWrongly", lambda x: x.isnan(), torch.tensor(0.7)),
     witness("opencv", "FusionByOperatorsAlone", lambda x: (x.exp() + 2).log(), MATRIX),
     witness("opencv", "BrokenIntegerKernels", quantized_leaky, IMAGE.mul(16).round() / 4),

@@ -103,7 +103,9 @@ LINES: dict[str, Callable] = {
     "convolution_argmax": lambda x, y: F.conv2d(x, KERNEL).argmax(1),
     "convolution_max": lambda x, y: (*(z := F.conv2d(x, KERNEL).relu()).max(1), z.amin((2, 3))),
     "convolution_topk": lambda x, y: tuple(F.conv2d(x, KERNEL).topk(2, 1)),
-    "resized_argmax": lambda x, y: F.interpolate(F.conv2d(x, KERNEL), (9, 9), mode="bilinear").argmax(1),
+    "resized_argmax": lambda x, y: F.interpolate(
+        F.conv2d(x, KERNEL), (9, 9), mode="bilinear"
+    ).argmax(1),
     "spatial_attention": lambda x, y: (
         (z := F.conv2d(x, KERNEL)) * F.conv2d(z.amax(1, keepdim=True), KERNEL[:1, :1]).sigmoid()
     ),

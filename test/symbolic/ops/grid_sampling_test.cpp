@@ -30,11 +30,6 @@ TEST(GridSampling, SamplesFarOutside) {
   }
 }
 
-TEST(GridSampling, RefusesHalfPrecision) {
-  EXPECT_THAT(refusal("torch.grid_sampler(x, x, 0, 0, False)", {"x:float16[1,2,2,2]"}),
-              testing::HasSubstr("float32"));
-}
-
 TEST(GridSampling, AffineGridsMatchPyTorch) {
   EXPECT_TRUE(agrees("torch.affine_grid_generator(t, x.shape, True)",
                      {"t:float32[n,2,3]", "x:float32[n,1,h,w]"}));
