@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+#: Why a case is skipped for a runtime whose promise leaves those out. The lists do not name them.
+HAS_EMPTY_TENSOR = "it has an empty tensor"
+
 
 @dataclass(frozen=True)
 class Expected:

@@ -93,3 +93,30 @@ PROGRAMS = [
         cases="program_134",
     ),
 ]
+
+OPENCV_OPS = [
+    Expected(
+        "refused",
+        "Singular values take sweeps until they converge",
+        says="OpenCV computes a Loop wrongly",
+        cases="linalg.pinv.singular/float32/7",
+    ),
+]
+
+TENSORRT_OPS = [
+    Expected(
+        "refused",
+        "The sample asks for a float64 result",
+        says="TensorRT has no float64",
+        cases="ones_like/float32/6",
+    ),
+]
+
+TENSORRT_EVERYDAY = [
+    Expected(
+        "invalid",
+        "The reference evaluator knows only opset 20's names for the modes, and not 'bilinear'",
+        says="GridSample interpolation only supports",
+        cases="grid_sample",
+    ),
+]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import expected_failures as lists
 import pytest
-from expected import Expected, surprises
+from expected import HAS_EMPTY_TENSOR, Expected, surprises
 
 
 @dataclass
@@ -48,19 +48,21 @@ RUNS = {
         f"models --exporter cli {REFERENCE} --only {MODELS}", 5, lists.REFERENCE_MODELS
     ),
 }
-for start, (target, runtime) in enumerate(
-    [("openvino", "openvino"), ("opencv", "opencv"), ("tensorrt", "tensorrt_list")]
-):
-    flags = f"--target {target} --runtime {runtime}"
-    RUNS[f"{target}_everyday"] = Run(f"everyday {flags}", 70, lists.EVERYDAY.get(target, ()))
-    RUNS[f"{target}_near_fusions"] = Run(f"near_fusions {flags}", 100)
-    RUNS[f"{target}_ops"] = Run(
-        f"ops --every 20 --start {start} {flags}",
-        lists.TARGET_CASES[target],
-        lists.TARGET_OPS[target],
-        lists.UNTRACEABLE,
-        {"OPS_DTYPES": "float32"},
-    )
+
+
+def for_target(target: str, runtime: str, start: int, cases: int, ops=(), everyday=()) -> dict:
+    flags, twentieth = f"--target {target} --runtime {runtime}", f"ops --every 20 --start {start}"
+    settings = {"OPS_DTYPES": "float32"}
+    return {
+        f"{target}_everyday": Run(f"everyday {flags}", 70, everyday),
+        f"{target}_near_fusions": Run(f"near_fusions {flags}", 100),
+        f"{target}_ops": Run(f"{twentieth} {flags}", cases, ops, lists.UNTRACEABLE, settings),
+    }
+
+
+RUNS |= for_target("openvino", "openvino", 0, 98)
+RUNS |= for_target("opencv", "opencv", 1, 97, lists.OPENCV_OPS)
+RUNS |= for_target("tensorrt", "tensorrt_list", 2, 103, lists.TENSORRT_OPS, lists.TENSORRT_EVERYDAY)
 for runtime in ("openvino", "opencv"):
     RUNS[f"no_target_{runtime}_everyday"] = Run(f"everyday --runtime {runtime}", 70)
 
@@ -77,7 +79,7 @@ def test_only_the_listed_cases_fail(run, tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    rows = json.loads(result.read_text())
+    rows = [row for row in json.loads(result.read_text()) if row["why"] != HAS_EMPTY_TENSOR]
     found = surprises(rows, run.listed, run.inherited)
     assert not found, "\n".join([f"run.py {run.arguments}, with {run.settings}:", *found])
     assert len(rows) == run.cases
