@@ -141,6 +141,8 @@ enum class Fault : uint8_t {
   DftLacksOneSide,
   /// GridSample takes no volumes.
   GridSampleOfImagesOnly,
+  /// After a convolution, an instance or group norm takes only tensors of four axes.
+  NormOfImagesOnly,
   MaxPoolLacksIndices,
   /// A MatMul by a constant vector computes no more rows than on its first call.
   VectorProductKeepsSize,

@@ -17,23 +17,15 @@ NameTable<TargetProfile::Kernels> kernels() {
 
 std::map<Fault, std::string_view> faults() {
   return {
-      {Fault::IntegerCastSaturates, "5.1"},
-      {Fault::Float64FunctionsInFloat32, "5.1"},
-      {Fault::Float64ColumnTakenForScalar, "5.1"},
-      {Fault::GatesLoseNaN, "5.1"},
-      {Fault::Float64SoftmaxFallsShort, "5.1"},
-      {Fault::FusionByOperatorsAlone, "5.1"},
-      {Fault::BrokenIntegerKernels, "5.1"},
-      {Fault::BranchesGarbleImages, "5.1"},
-      {Fault::SoftmaxOfNothingIsZero, "5.1"},
-      {Fault::ClassifiesScalarsWrongly, "5.1"},
-      {Fault::MaxPoolLacksIndices, "5.1"},
-      {Fault::VectorProductKeepsSize, "5.1"},
-      {Fault::ResizeLacksAntialias, "5.1"},
-      {Fault::ResizeOfImagesOnly, "5.1"},
-      {Fault::RecurrenceIgnoresLengths, "5.1"},
-      {Fault::ScatterOfFewIndices, "5.1"},
-      {Fault::UnsoundLoops, "5.1"},
+      {Fault::IntegerCastSaturates, "5.1"},        {Fault::Float64FunctionsInFloat32, "5.1"},
+      {Fault::Float64ColumnTakenForScalar, "5.1"}, {Fault::GatesLoseNaN, "5.1"},
+      {Fault::Float64SoftmaxFallsShort, "5.1"},    {Fault::FusionByOperatorsAlone, "5.1"},
+      {Fault::BrokenIntegerKernels, "5.1"},        {Fault::BranchesGarbleImages, "5.1"},
+      {Fault::SoftmaxOfNothingIsZero, "5.1"},      {Fault::ClassifiesScalarsWrongly, "5.1"},
+      {Fault::MaxPoolLacksIndices, "5.1"},         {Fault::NormOfImagesOnly, "5.1"},
+      {Fault::VectorProductKeepsSize, "5.1"},      {Fault::ResizeLacksAntialias, "5.1"},
+      {Fault::ResizeOfImagesOnly, "5.1"},          {Fault::RecurrenceIgnoresLengths, "5.1"},
+      {Fault::ScatterOfFewIndices, "5.1"},         {Fault::UnsoundLoops, "5.1"},
   };
 }
 

@@ -138,6 +138,12 @@ WORKED_AROUND = [
     witness("opencv", "FusionByOperatorsAlone", lambda x: (x.exp() + 2).log(), MATRIX),
     witness("opencv", "BrokenIntegerKernels", quantized_leaky, IMAGE.mul(16).round() / 4),
     witness("opencv", "MaxPoolLacksIndices", nn.MaxPool1d(2, return_indices=True), IMAGE[0]),
+    witness(
+        "opencv",
+        "NormOfImagesOnly",
+        nn.Sequential(nn.Conv1d(6, 8, 1), nn.GroupNorm(2, 8)),
+        IMAGE[0],
+    ),
     witness("opencv", "ResizeOfImagesOnly", nn.Upsample(scale_factor=2), VOLUME),
     witness(
         "opencv",

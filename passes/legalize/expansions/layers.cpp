@@ -40,6 +40,16 @@ Tensors transposedNow(const Candidate& node) {
   return {op("Gemm", inputs, attributes)};
 }
 
+Tensors normOfImage(const Candidate& node) {
+  const Tensor x = node.inputs[0];
+  if (x.rank() == 4) return {};
+  Tensors inputs = node.inputs;
+  inputs[0] = unsqueeze(flatten(x, 2), {2});
+  // The Max keeps the reshapes around a group norm from being fused with it again.
+  const Tensor normalized = node.with(inputs)[0];
+  return {reshape(op("Max", {normalized, normalized}), x.shape())};
+}
+
 Tensors productByColumn(const Candidate& node) {
   const Tensor vector = node.inputs[1];
   if (!vector.isConstant() || vector.rank() != 1) return {};
@@ -68,6 +78,7 @@ std::span<const Remedy> remediesForLayers() {
       {Fault::PoolLacksOneAxis, "AveragePool MaxPool", poolOfTwoAxes},
       {Fault::SquareWeightsPackedOnce, "Gemm", transposedNow},
       {Fault::VectorProductKeepsSize, "MatMul", productByColumn},
+      {Fault::NormOfImagesOnly, "InstanceNormalization", normOfImage},
       {Fault::DftLacksOneSide, "DFT", halfOfWholeSpectrum},
       {Fault::SymmetricQuantizationOnly, "DequantizeLinear QuantizeLinear", refuseAsymmetric},
   });
