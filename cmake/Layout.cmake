@@ -27,18 +27,18 @@ jit2onnx_folder(passes/custom USES passes/bridge
 jit2onnx_folder(passes/lower USES passes/custom
   TORCH EXCEPT caches.cpp input_tensors.cpp results.cpp state.cpp)
 jit2onnx_folder(passes/optimize USES symbolic/emit)
+jit2onnx_folder(passes/compress USES symbolic/emit TORCH_IN weight_data.cpp)
 jit2onnx_folder(passes/legalize USES symbolic/emit)
 jit2onnx_folder(passes/write USES symbolic/ir TORCH EXCEPT default_attributes.cpp output_file.cpp output_paths.cpp)
 jit2onnx_folder(passes/pipeline USES symbolic/ops passes/read passes/trace passes/lower
-  passes/optimize passes/legalize passes/write
+  passes/optimize passes/compress passes/legalize passes/write
   TORCH_IN pipeline.cpp)
 jit2onnx_folder(passes/samples USES passes/lower TORCH)
 jit2onnx_folder(passes/runtime USES passes/samples passes/write TORCH)
 jit2onnx_folder(passes/verify USES passes/pipeline passes/runtime TORCH)
 
 jit2onnx_folder(plugin/api USES passes/verify
-  TORCH EXCEPT c_api.cpp library.cpp option_table.cpp torch_version.cpp)
+  TORCH EXCEPT c_api.cpp library.cpp option_table.cpp progress.cpp torch_version.cpp)
 jit2onnx_folder(plugin/torch_ops USES plugin/api TORCH)
 jit2onnx_folder(plugin/command USES plugin/api
-  TORCH_IN convert.cpp decompositions.cpp demands.cpp inspect.cpp misfit.cpp suggestion.cpp
-  tensor_files.cpp)
+  TORCH_IN convert.cpp decompositions.cpp demands.cpp inspect.cpp misfit.cpp suggestion.cpp)

@@ -10,6 +10,8 @@
 #include "passes/bridge/examples.h"
 #include "passes/bridge/hooks.h"
 #include "passes/bridge/metadata.h"
+#include "passes/compress/compression.h"
+#include "passes/compress/settings.h"
 #include "passes/legalize/activation_fences.h"
 #include "passes/legalize/blocks.h"
 #include "passes/legalize/collected_lists.h"
@@ -20,8 +22,13 @@
 #include "passes/legalize/pattern_fences.h"
 #include "passes/legalize/quantization_fences.h"
 #include "passes/lower/lower.h"
+#include "passes/optimize/attention.h"
 #include "passes/optimize/batch_norm.h"
+#include "passes/optimize/gelu.h"
+#include "passes/optimize/masks.h"
+#include "passes/optimize/norms.h"
 #include "passes/optimize/repeated_weights.h"
+#include "passes/optimize/rotary.h"
 #include "passes/pipeline/targets.h"
 #include "passes/report/problems.h"
 #include "passes/write/commit.h"
@@ -38,14 +45,22 @@ struct Pass {
 };
 
 /// In the order in which they run. Each runs once.
-std::vector<Pass> passes() {
+std::vector<Pass> passes(Compression& compression) {
   return {
       // Optimize: the same results, at less cost.
       {"folding batch norms", foldBatchNorms},
+      {"fusing norms", fuseNorms},
+      {"fusing GELUs", fuseGelus},
+      {"fusing rotary embeddings", fuseRotaryEmbeddings},
+      {"simplifying masks", simplifyMaskedAttention},
+      {"fusing attention", fuseAttention},
+      {"fusing caches", fuseAttentionCaches},
       {"unfolding repeated weights", unfoldRepeatedWeights},
       // Legalize: what ONNX and the target need. No optimization may follow, and undo it.
       {"guarding max pools", keepMinusInfinityInMaxPools},
       {"fencing integer fusions", fenceUnsafeIntegerFusions},
+      // The fusions that those fences prevent are what a user who quantizes asks for.
+      {"compressing", [&](Draft& graph) { compression.run(graph); }},
       {"fencing norm fusions", fenceLooseNormFusions},
       {"fencing GELU fusions", fenceLooseGeluFusions},
       {"replacing ReLUs", replaceRelusThatCannotMerge},
@@ -87,14 +102,15 @@ void checkOptions(const Options& options) {
 /// A model taken through every stage before `commit`.
 class Conversion {
  public:
-  Conversion(const Source& source, const Options& options)
+  Conversion(const Source& source, const Options& options, const CompressionHooks& hooks = {})
       : options_(options),
+        compression_(options, hooks),
         builder_({options.opset, profileOf(options.target), options.nanGuards, options.assumeNoNan,
                   expanderFor(profileOf(options.target))}),
         walk_(builtInRules(), options.passThrough) {
     runStage({"lowering", [&](Draft&) { lowerIntoDraft(source, options, walk_); }});
     dump("lowered");
-    for (const Pass& pass : passes()) runStage(pass);
+    for (const Pass& pass : passes(compression_)) runStage(pass);
     dump("cleaned");
   }
 
@@ -116,7 +132,7 @@ class Conversion {
       if (tensor)
         hidden.push_back({tensor, {name, [value] { return value.cpu(); }, options_.weights}});
     }
-    Lowering lowering = commit(builder_.graph(), hidden, graph);
+    Lowering lowering = commit(builder_.graph(), hidden, compression_.storedInFourBits(), graph);
     for (Weight& weight : lowering.weights) {
       weight.value = [compute = std::move(weight.value)] {
         const NeutralState neutral;
@@ -124,6 +140,8 @@ class Conversion {
       };
     }
     lowering.warnings = walk_.findings().warnings();
+    std::ranges::copy(compression_.warnings(), std::back_inserter(lowering.warnings));
+    recordLoss(options_, lowering.metadata);
     if (hasOtherDefaultDType()) {
       lowering.warnings.emplace_back(
           "PyTorch's default dtype is not float32, and the file takes it to be; if the model makes "
@@ -160,6 +178,7 @@ class Conversion {
   }
 
   const Options& options_;
+  Compression compression_;
   Builder builder_;
   Walk walk_;
 };
@@ -175,6 +194,25 @@ std::string opsetAdvice(const Source& source, Options options, int opset) {
     opset = conversion.neededOpset();
   }
   return {};
+}
+
+/// The targets that can hold a compressed model, each at the lowest opset from the given one up.
+std::string targetAdvice(const Source& source, const Options& given) {
+  std::vector<std::string> able;
+  for (const NamedTarget& named : allTargets()) {
+    Options options = given;
+    options.dump = nullptr;
+    options.target = named.target;
+    for (int tried = 0; options.opset > tried && options.opset <= named.profile().newestOpset;) {
+      tried = options.opset;
+      Conversion conversion(source, options);
+      if (conversion.succeeded()) able.push_back(message("'", named.name, "' at opset ", tried));
+      options.opset = conversion.succeeded() ? 0 : conversion.neededOpset();
+    }
+  }
+  if (able.empty()) return {};
+  return message("As ", describeLoss(given), ", it converts for the target ",
+                 c10::Join(", or ", able), ".");
 }
 
 /// The methods that the graph may be a copy of, going by its arguments.
@@ -194,7 +232,7 @@ std::vector<std::string> methodsLike(const torch::jit::Graph& graph,
 
 Lowering convertInto(torch::jit::Graph& result, torch::jit::Graph& graph,
                      const torch::jit::Module* module, const Options& options,
-                     const c10::FunctionSchema* schema) {
+                     const c10::FunctionSchema* schema, const CompressionHooks& hooks = {}) {
   checkOptions(options);
   checkMetadata(options.metadata);
   const NeutralState neutral;
@@ -204,10 +242,13 @@ Lowering convertInto(torch::jit::Graph& result, torch::jit::Graph& graph,
     options.dump("torchscript", inlined->toString());
   }
   const Source source(graph, module, schema);
-  Conversion conversion(source, options);
+  Conversion conversion(source, options, hooks);
   if (conversion.succeeded()) return conversion.commitTo(result);
-  throw conversionError(conversion.problems(),
-                        opsetAdvice(source, options, conversion.neededOpset()));
+  const std::vector<Problem> problems = conversion.problems();
+  const bool blamesTarget = std::ranges::count(problems, Problem::Kind::Target, &Problem::kind) > 0;
+  throw conversionError(problems, blamesTarget && isLossy(options)
+                                      ? targetAdvice(source, options)
+                                      : opsetAdvice(source, options, conversion.neededOpset()));
 }
 
 }  // namespace
@@ -218,11 +259,12 @@ Lowering convertGraph(torch::jit::Graph& graph, const torch::jit::Module* module
 }
 
 ConvertedMethod convertMethod(const torch::jit::Module& module, const std::string& method,
-                              const Options& options) {
+                              const Options& options, const CompressionHooks& hooks) {
   const torch::jit::Method found = methodOf(module, method);
   const std::shared_ptr<torch::jit::Graph> graph = graphOfCall(found);
   const torch::jit::Module owner = found.owner();
-  return {graph, convertGraph(*graph, &owner, options, &found.function().getSchema())};
+  return {graph,
+          convertInto(*graph, *graph, &owner, options, &found.function().getSchema(), hooks)};
 }
 
 Lowering lower(torch::jit::Graph& graph, const torch::jit::Module* module, const Options& options) {

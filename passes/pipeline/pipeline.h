@@ -3,6 +3,7 @@
 #include <torch/csrc/jit/api/module.h>
 
 #include "jit2onnx/passes.h"
+#include "passes/compress/hooks.h"
 
 namespace jit2onnx {
 
@@ -16,6 +17,6 @@ struct ConvertedMethod {
   Lowering lowering;
 };
 ConvertedMethod convertMethod(const torch::jit::Module& module, const std::string& method,
-                              const Options& options);
+                              const Options& options, const CompressionHooks& hooks = {});
 
 }  // namespace jit2onnx

@@ -146,10 +146,12 @@ ModelFacts factsOf(const ::onnx::ModelProto& model) {
   for (const auto& imported : model.opset_import()) {
     if (imported.domain().empty()) facts.opset = static_cast<int>(imported.version());
   }
+  for (const auto& entry : model.metadata_props()) facts.metadata[entry.key()] = entry.value();
   Names stored;
   for (const ::onnx::TensorProto& weight : graph.initializer()) {
     stored.insert(weight.name());
-    facts.dtypes.insert(fromOnnxCode(weight.data_type()));
+    if (weight.data_type() != ::onnx::TensorProto::INT4)
+      facts.dtypes.insert(fromOnnxCode(weight.data_type()));
   }
   for (const ::onnx::ValueInfoProto& input : graph.input()) {
     if (stored.contains(input.name())) continue;

@@ -49,6 +49,7 @@ struct ModelFacts {
   Counts dataDependentShapes;
   /// The dtypes of the inputs, weights and casts.
   std::set<DType> dtypes;
+  std::map<std::string, std::string> metadata;
 
   bool isQuantized() const;
   std::vector<std::string> outputNames() const;

@@ -1,7 +1,5 @@
 #include "passes/verify/divergence.h"
 
-#include <c10/util/ScopeExit.h>
-#include <c10/util/tempfile.h>
 #include <torch/csrc/jit/ir/ir.h>
 
 #include <numeric>
@@ -9,6 +7,7 @@
 #include "passes/pipeline/pipeline.h"
 #include "passes/verify/open_results.h"
 #include "passes/verify/replay.h"
+#include "passes/verify/scratch.h"
 
 namespace jit2onnx::checking {
 namespace {
@@ -124,12 +123,8 @@ class Search {
 }  // namespace
 
 std::optional<Divergence> firstDivergence(const Subject& subject, const Expectation& failed) {
-  const c10::TempDir folder = c10::make_tempdir("jit2onnx-");
-  const std::filesystem::path scratch = std::filesystem::path(folder.name) / "probes.onnx";
-  const auto empty = c10::make_scope_exit([&] {
-    std::error_code ignored;
-    std::filesystem::remove_all(folder.name, ignored);
-  });
+  const Scratch folder;
+  const std::filesystem::path scratch = folder.model();
   if (auto found = Search(subject, failed, Replay::Record::InsideBlocks, scratch).run())
     return found;
   // Each node is right by itself, so a branch or loop may be wrong as a whole.

@@ -1,11 +1,13 @@
 #include "passes/verify/verify.h"
 
 #include "passes/bridge/examples.h"
+#include "passes/compress/settings.h"
 #include "passes/lower/state_inputs.h"
 #include "passes/samples/size_plan.h"
 #include "passes/verify/baked_sizes.h"
 #include "passes/verify/extremes.h"
 #include "passes/verify/judge.h"
+#include "passes/verify/loss.h"
 #include "passes/verify/oracle.h"
 #include "passes/verify/tally.h"
 #include "symbolic/support/neutral_state.h"
@@ -364,6 +366,12 @@ Verification verifyMethod(const torch::jit::Module& module, const std::string& m
   for (const Leaves& call : options.inputs) given.push_back(parameters.sampleOf(call));
 
   const ModelFacts facts = factsOf(path);
+  if (const Options lossy = withRecordedLoss(exported, facts.metadata); isLossy(lossy)) {
+    Verification measured;
+    neutral.asCaller(
+        [&] { measured = verifyCompressed(module, methodName, path, lossy, options); });
+    return measured;
+  }
   std::optional<ModelUnderTest> model;
   try {
     model.emplace(*runtime, path, facts, parameters, options);

@@ -19,14 +19,20 @@ void clear(jit::Graph& graph) {
   while (!graph.inputs().empty()) graph.eraseInput(graph.inputs().size() - 1);
 }
 
+void declareInt4(Weight& weight, jit::Value& input) {
+  input.setType(input.type()->expectRef<c10::TensorType>().withScalarType(at::kInt4));
+  weight.value = [bytes = std::move(weight.value)] { return bytes().view(at::kInt4); };
+}
+
 class Committer {
  public:
-  Committer(const Draft& draft, jit::Graph& graph)
+  Committer(const Draft& draft, const Tensors& fourBits, jit::Graph& graph)
       : draft_(draft),
         interface_(draft.interface),
         graph_(graph),
         liveness_(interface_),
         values_(draft.tensorCount()) {
+    for (const Tensor& x : fourBits) fourBits_.insert(x.info().id);
     for (const auto& [name, size] : interface_.axes)
       lowering_.axisNames.emplace(symbolOf(size), name);
     for (const Port& input : interface_.inputs) nameAxes(input);
@@ -111,6 +117,8 @@ class Committer {
       for (int copy = 1; !taken.insert(name).second; ++copy) name = message(base, "_", copy);
       lowering_.weights.push_back({name, content.compute});
       bind(tensor, graph_.addInput());
+      if (fourBits_.contains(tensor.info().id))
+        declareInt4(lowering_.weights.back(), *valueOf(tensor));
     }
   }
 
@@ -199,6 +207,7 @@ class Committer {
   const Interface& interface_;
   jit::Graph& graph_;
   Liveness liveness_;
+  std::set<int> fourBits_;
   Lowering lowering_;
   std::vector<jit::Value*> values_;
   std::map<std::pair<const Polynomial*, int64_t>, c10::ShapeSymbol> symbols_;
@@ -207,8 +216,9 @@ class Committer {
 
 }  // namespace
 
-Lowering commit(const Draft& draft, const std::vector<HiddenWeight>& hidden, jit::Graph& graph) {
-  Committer committer(draft, graph);
+Lowering commit(const Draft& draft, const std::vector<HiddenWeight>& hidden,
+                const Tensors& fourBits, jit::Graph& graph) {
+  Committer committer(draft, fourBits, graph);
   clear(graph);
   return committer.run(hidden);
 }

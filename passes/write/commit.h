@@ -14,8 +14,9 @@ struct HiddenWeight {
   Weight weight;
 };
 
-/// Replaces all that is in `graph` by the live part of the draft, as `onnx::` nodes.
+/// Replaces all that is in `graph` by the live part of the draft, as `onnx::` nodes. `fourBits` are
+/// int8 weights to be stored as int4. Their values keep a byte for each element, as PyTorch's do.
 Lowering commit(const Draft& draft, const std::vector<HiddenWeight>& hidden,
-                torch::jit::Graph& graph);
+                const Tensors& fourBits, torch::jit::Graph& graph);
 
 }  // namespace jit2onnx

@@ -105,13 +105,14 @@ class Outliner {
 
   void addWeight(const Weight& weight, const jit::Value& input) {
     const auto& type = input.type()->expectRef<c10::TensorType>();
-    const DType dtype = fromTorch(type.scalarType().value());
-    PendingWeight pending = {{}, &weight, byteSize(dtype)};
+    const c10::ScalarType dtype = type.scalarType().value();
+    PendingWeight pending = {{}, &weight, static_cast<int64_t>(c10::elementSize(dtype))};
     for (const int64_t size : Ints(type.sizes().concrete_sizes().value())) {
       pending.header.add_dims(size);
       pending.bytes *= size;
     }
-    pending.header.set_data_type(onnxCode(dtype));
+    if (dtype == at::kInt4) pending.bytes = (pending.bytes + 1) / 2;
+    pending.header.set_data_type(onnxCodeOfWeight(dtype));
     pending.header.set_name(names_[&input] = unique(weight.name));
     if (weight.role == Weights::Overridable || weight.role == Weights::Inputs) {
       declare(*outline_.model.mutable_graph()->add_input(), names_[&input], input.type(), true);
@@ -306,6 +307,10 @@ class Outliner {
 };
 
 }  // namespace
+
+int onnxCodeOfWeight(c10::ScalarType dtype) {
+  return dtype == at::kInt4 ? ::onnx::TensorProto::INT4 : onnxCode(fromTorch(dtype));
+}
 
 ModelOutline outlineOf(const jit::Graph& graph, const Lowering& lowering) {
   return Outliner(lowering).run(graph);

@@ -18,6 +18,9 @@ struct ModelOutline {
   std::vector<PendingWeight> weights;
 };
 
+/// A weight may be int4, which no other value is.
+int onnxCodeOfWeight(c10::ScalarType dtype);
+
 /// Throws UsageError if the graph is not a lowered one that fits `lowering`.
 ModelOutline outlineOf(const torch::jit::Graph& graph, const Lowering& lowering);
 

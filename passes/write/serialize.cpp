@@ -7,7 +7,6 @@
 #include "passes/write/output_paths.h"
 #include "passes/write/save.h"
 #include "passes/write/tensor_bytes.h"
-#include "symbolic/ir/constant_data.h"
 #include "symbolic/support/neutral_state.h"
 #include "symbolic/support/refusal.h"
 
@@ -30,7 +29,7 @@ std::string fieldHeader(int field, int64_t length) {
 void writeData(const PendingWeight& pending, const Sink& sink) {
   const at::Tensor value = pending.weight->value();
   if (!std::ranges::equal(value.sizes(), pending.header.dims()) ||
-      onnxCode(fromTorch(value.scalar_type())) != pending.header.data_type()) {
+      onnxCodeOfWeight(value.scalar_type()) != pending.header.data_type()) {
     throw UsageError(
         message("weight '", pending.weight->name, "' does not have the type of its graph input"));
   }

@@ -55,10 +55,27 @@ void writeTransposed(const at::Tensor& matrix, const Sink& sink) {
   }
 }
 
+/// ONNX packs two in a byte, the first of them low.
+void writeInt4(const at::Tensor& tensor, const Sink& sink) {
+  const at::Tensor dense = tensor.view(at::kByte).contiguous();
+  const uint8_t* values = dense.const_data_ptr<uint8_t>();
+  const int64_t count = dense.numel();
+  std::string piece;
+  for (int64_t start = 0; start < count; start += 2 * kPieceBytes) {
+    piece.resize(std::min(kPieceBytes, (count - start + 1) / 2));
+    for (int64_t i = 0, at = start; i < std::ssize(piece); ++i, at += 2) {
+      const unsigned second = at + 1 < count ? values[at + 1] : 0;
+      piece[i] = static_cast<char>((values[at] & 0xFU) | (second << 4U));
+    }
+    sink(piece);
+  }
+}
+
 }  // namespace
 
 void writeTensor(const at::Tensor& tensor, const Sink& sink) {
   if (tensor.numel() == 0) return;
+  if (tensor.scalar_type() == at::kInt4) return writeInt4(tensor, sink);
   const at::Tensor values = tensor.resolve_neg();
   if (!values.is_contiguous() && values.dim() == 2 && values.stride(0) == 1) {
     if (values.element_size() == 4) return writeTransposed<uint32_t>(values, sink);

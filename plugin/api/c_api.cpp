@@ -1,12 +1,13 @@
 #include "jit2onnx/c_api.h"
 
 #include "jit2onnx/library.h"
-#include "plugin/api/export_module.h"
+#include "plugin/api/error_limit.h"
 #include "plugin/api/option_table.h"
 #include "symbolic/support/refusal.h"
 
 struct jit2onnx_exporter {
   jit2onnx::ExportOptions options;
+  jit2onnx::ErrorLimit limit;
   jit2onnx::ExportResult result;
   std::string error;
 };
@@ -62,12 +63,6 @@ Destination destinationOf(const char* path) {
   return path;
 }
 
-ExportResult exportArchive(const std::filesystem::path& path, const Destination& destination,
-                           const ExportOptions& options) {
-  return destination ? exportArchiveToFile(path, *destination, options)
-                     : exportArchiveToMemory(path, options);
-}
-
 /// A failed export leaves no result of an earlier one behind.
 template <typename Export>
 int exporting(jit2onnx_exporter* exporter, Export run) noexcept {
@@ -90,7 +85,8 @@ void jit2onnx_destroy(jit2onnx_exporter* exporter) { delete exporter; }
 
 int jit2onnx_set_option(jit2onnx_exporter* exporter, const char* name, const char* value) {
   return jit2onnx::guarded(exporter, [&] {
-    jit2onnx::setOption(exporter->options, given(name, "the name"), given(value, "the value"));
+    if (!exporter->limit.set(given(name, "the name"), given(value, "the value")))
+      jit2onnx::setOption(exporter->options, name, value);
   });
 }
 
@@ -101,16 +97,17 @@ int jit2onnx_load_library(jit2onnx_exporter* exporter, const char* path) {
 int jit2onnx_export_archive(jit2onnx_exporter* exporter, const char* archive_path,
                             const char* output_path) {
   return jit2onnx::exporting(exporter, [&] {
-    return jit2onnx::exportArchive(given(archive_path, "the archive's path"),
-                                   jit2onnx::destinationOf(output_path), exporter->options);
+    return jit2onnx::exportWithin(exporter->limit,
+                                  std::filesystem::path(given(archive_path, "the archive's path")),
+                                  jit2onnx::destinationOf(output_path), exporter->options);
   });
 }
 
 int jit2onnx_export_module(jit2onnx_exporter* exporter, const void* module,
                            const char* output_path) {
   return jit2onnx::exporting(exporter, [&] {
-    return jit2onnx::exportModule(
-        *given(static_cast<const torch::jit::Module*>(module), "the module"),
+    return jit2onnx::exportWithin(
+        exporter->limit, *given(static_cast<const torch::jit::Module*>(module), "the module"),
         jit2onnx::destinationOf(output_path), exporter->options);
   });
 }

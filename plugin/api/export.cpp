@@ -15,7 +15,7 @@ ExportResult exportModule(const torch::jit::Module& module, const Destination& d
   if (!destination && options.externalData)
     throw UsageError("external data needs a path to write to");
   return blamingChangedFiles([&] {
-    auto [graph, lowering] = convertMethod(module, options.method, options);
+    auto [graph, lowering] = convertMethod(module, options.method, options, {options.examining});
     if (const std::string record = recordOf(options); !record.empty() && isText(record))
       lowering.metadata["jit2onnx.options"] = record;
     if (rename) rename(*graph, lowering);

@@ -122,4 +122,17 @@ Verification verifyArchive(const std::filesystem::path& archive, const std::file
   return verification;
 }
 
+std::vector<std::string> layersToExcludeInArchive(const std::filesystem::path& archive,
+                                                  const ExportOptions& exported,
+                                                  const VerifyOptions& options) {
+  const Archive opened(archive);
+  const ExportOptions completed = completedFor(opened, exported);
+  std::vector<std::string> paths = blamingChangedFiles([&] {
+    return layersToExclude(opened.module(), completed,
+                           verifyOptionsFor(opened, completed, options));
+  });
+  checkMappedFiles();
+  return paths;
+}
+
 }  // namespace jit2onnx

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "passes/bridge/input_spec.h"
+#include "passes/compress/settings.h"
 #include "passes/pipeline/targets.h"
 #include "symbolic/support/message.h"
 
@@ -171,6 +172,13 @@ const std::vector<OptionRow>& optionTable() {
                  {"inputs", Weights::Inputs}},
                 "Store the weights with what depends on them computed, store them as they are, "
                 "let a caller replace them too, or leave them out as inputs"),
+      choiceRow("precision", &Options::precision, precisionNames(),
+                "Store float32 weights and compute in a half type, where that is safe. Lossy"),
+      choiceRow("quantize", &Options::quantize, quantizeNames(),
+                "Store the weights as integers, and for int8-dynamic multiply in them too. Lossy"),
+      {"exclude", Kind::Repeated,
+       [](ExportOptions& options, Text path) { options.excluded.push_back(path); },
+       "A module that --precision and --quantize leave alone, with all that is in it", "PATH"},
       switchRow("pass-through", &ExportOptions::passThrough,
                 "Write a custom operator that has no symbolic as a node in its own domain",
                 kCustomOperators),

@@ -9,12 +9,13 @@
 #include "passes/read/mapped_file.h"
 #include "passes/runtime/runtime.h"
 #include "passes/samples/samples.h"
+#include "plugin/api/error_limit.h"
 #include "plugin/api/export_archive.h"
+#include "plugin/api/progress.h"
+#include "plugin/api/tensor_files.h"
 #include "plugin/command/misfit.h"
-#include "plugin/command/progress.h"
 #include "plugin/command/request.h"
 #include "plugin/command/suggestion.h"
-#include "plugin/command/tensor_files.h"
 #include "symbolic/ir/draft.h"
 #include "symbolic/ir/onnx_schema.h"
 #include "symbolic/support/refusal.h"
@@ -35,14 +36,15 @@ std::string noteOnTracedSpecs(const std::vector<InputSpec>& specs) {
 VerifyOptions prepareVerification(const Request& request, const Archive& archive) {
   checking::runtimeFor(request.options.target, request.runtime);
   std::error_code ignored;
-  if (std::filesystem::is_other(request.output, ignored))
+  if (request.verify && std::filesystem::is_other(request.output, ignored))
     throw UsageError("--verify reads the output back, so that must be a regular file");
   const torch::jit::Method method = methodOf(archive.module(), request.options.method);
   const checking::Parameters parameters(method, argumentSpecs(request.options, method));
   VerifyOptions options = {.inputs = readCalls(request.verifyInputs, parameters.inputNames()),
                            .rtol = request.rtol,
                            .atol = request.atol,
-                           .runtime = request.runtime};
+                           .runtime = request.runtime,
+                           .maxError = request.maxError};
   for (const std::vector<at::Tensor>& call : options.inputs) parameters.sampleOf(call);
   return verifyOptionsFor(archive, request.options, options);
 }
@@ -84,17 +86,26 @@ std::optional<Verification> run(Request& request, std::vector<std::string>& note
   if (request.keepsExtraFiles) keepExtraFiles(archive, options, notes);
   if (!hadSpecs && !options.inputs.empty() && archive.program() == nullptr)
     notes.push_back(noteOnTracedSpecs(options.inputs));
-  const VerifyOptions verifying =
-      request.verify ? prepareVerification(request, archive) : VerifyOptions();
+  VerifyOptions verifying =
+      request.verify || request.maxError ? prepareVerification(request, archive) : VerifyOptions();
+  verifying.progress = progress.callback();
 
   progress.report("converting");
+  std::ranges::move(keepWithinError(archive.module(), options, verifying),
+                    std::back_inserter(notes));
   if (!request.dumpFolder.empty()) options.dump = dumpInto(request.dumpFolder);
-  options.progress = [&, released = int64_t{0}](int64_t done, int64_t total) mutable {
-    progress.report("writing", static_cast<int>(100 * done / std::max<int64_t>(total, 1)));
-    if (done - released < kBytesBetweenReleases) return;
-    archive.releasePages();
-    released = done;
+  const auto releasing = [&](const char* stage, int64_t interval) {
+    return [&, stage, interval, released = int64_t{0}](int64_t done, int64_t total) mutable {
+      progress.report(stage, done, total);
+      if (done - released < interval) return;
+      archive.releasePages();
+      released = done;
+    };
   };
+  options.examining = releasing("examining weights", kBytesBetweenReleases);
+  // A quantized weight is read at up to eight times the size at which it is written.
+  options.progress =
+      releasing("writing", kBytesBetweenReleases / (options.quantize == Quantize::None ? 1 : 8));
   for (const std::string& warning : exportBlamingSpecs(archive, request).warnings)
     notes.push_back("warning: " + warning);
   if (!request.verify) return std::nullopt;

@@ -80,8 +80,10 @@ void addCheckingOptions(CLI::App& app, Arguments& arguments) {
                    "Compare the written file, in the target's runtime, with the module, "
                    "and exit with 3 unless they agree");
   addRepeatable(app, "--verify-input", request.verifyInputs, "[NAME=]FILE",
-                "Inputs of your own, from numpy.save or torch.save")
-      ->needs(verify);
+                "Inputs of your own, from numpy.save or torch.save");
+  app.add_option("--max-error", request.maxError,
+                 "Leave the most sensitive layers uncompressed, until the relative error on those "
+                 "inputs is at most this");
   for (const auto& [name, tolerance, kind] :
        {std::tuple("--rtol", &request.rtol, "relative"), {"--atol", &request.atol, "absolute"}}) {
     app.add_option(name, *tolerance, std::string("The ") + kind + " tolerance (default: by dtype)")
@@ -91,12 +93,11 @@ void addCheckingOptions(CLI::App& app, Arguments& arguments) {
   app.add_option("--runtime-library,--onnxruntime", request.runtime,
                  "That runtime's shared library (default: $JIT2ONNX_ONNXRUNTIME or "
                  "$JIT2ONNX_OPENVINO, or the system's)")
-      ->type_name("LIB")
-      ->needs(verify);
+      ->type_name("LIB");
   CLI::Option* inspect =
       app.add_flag("--inspect", arguments.inspect,
                    "Describe the archive and how it would convert, and write no model")
-          ->excludes(verify);
+          ->excludes(verify, "--max-error");
   app.add_flag("--json", request.json, "Print that as JSON")->needs(inspect);
   app.add_option("--dump", request.dumpFolder, "Write the graph after each stage to this folder")
       ->type_name("DIR");
@@ -126,6 +127,10 @@ int run(int argc, char** argv) {
   try {
     app.parse(argc, argv);
     if (arguments.request.model.empty() && !arguments.listOps) throw CLI::RequiredError("model");
+    for (const char* flag : {"--verify-input", "--runtime-library"}) {
+      if (app.count(flag) > 0 && !arguments.request.verify && !arguments.request.maxError)
+        throw CLI::RequiresError(flag, "--verify or --max-error");
+    }
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kBadUsage;
   }

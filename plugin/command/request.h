@@ -26,6 +26,7 @@ struct Request {
   std::vector<std::string> verifyInputs;
   std::optional<double> rtol;
   std::optional<double> atol;
+  std::optional<double> maxError;
   std::filesystem::path runtime;
 
   bool json = false;

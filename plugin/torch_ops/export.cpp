@@ -4,7 +4,9 @@
 #include <torch/library.h>
 
 #include "jit2onnx/passes.h"
+#include "plugin/api/error_limit.h"
 #include "plugin/api/export_archive.h"
+#include "plugin/api/progress.h"
 #include "plugin/torch_ops/dynamic_axes.h"
 #include "plugin/torch_ops/inputs.h"
 #include "plugin/torch_ops/option_arguments.h"
@@ -57,7 +59,10 @@ std::tuple<at::Tensor, Strings> exportOperator(
     const MaybeStrings& outputNames, const MaybeStrings& axisOwners,
     const std::vector<int64_t>& axes, const MaybeStrings& axisNames,
     const std::optional<c10::Dict<std::string, int64_t>>& customOpsets, bool verbose,
-    const std::optional<c10::Dict<std::string, std::string>>& metadata) {
+    const std::optional<c10::Dict<std::string, std::string>>& metadata,
+    const MaybeStrings& excluded, std::optional<double> maxError,
+    const std::optional<std::vector<std::vector<at::Tensor>>>& verifyInputs,
+    const std::string& runtime) {
   const NeutralState neutral;
   const Model model(given);
   const torch::jit::Module& module = model.module;
@@ -74,6 +79,19 @@ std::tuple<at::Tensor, Strings> exportOperator(
     options.customOpsets[entry.key()] = clampedToInt(entry.value());
   for (const auto& entry : metadata.value_or(c10::Dict<std::string, std::string>()))
     options.metadata[entry.key()] = entry.value();
+  options.excluded = excluded.value_or(Strings());
+  Strings notes;
+  if (maxError) {
+    Progress progress;
+    progress.report("converting");
+    VerifyOptions measuring = {.example = inputs.toTupleRef().elements().vec(),
+                               .runtime = runtime,
+                               .maxError = maxError,
+                               .progress = progress.callback()};
+    if (verifyInputs) measuring.inputs = *verifyInputs;
+    if (model.program) stayWithinGuards(*model.program, options, measuring);
+    notes = keepWithinError(module, options, measuring);
+  }
   std::string lastGraph;
   if (verbose) options.dump = [&](const auto& /*stage*/, const auto& graph) { lastGraph = graph; };
 
@@ -83,6 +101,7 @@ std::tuple<at::Tensor, Strings> exportOperator(
     if (model.program) stateGuards(*model.program, options, lowering);
   };
   ExportResult result = exportModule(module, path.empty() ? Destination() : path, options, rename);
+  std::ranges::move(notes, std::back_inserter(result.warnings));
   if (verbose) result.warnings.push_back(lastGraph);
   return {asTensor(result.bytes), result.warnings};
 }
@@ -95,7 +114,8 @@ TORCH_LIBRARY(jit2onnx, library) {
       "Any module, Any inputs, str path='', *, Dict(str, Any)? defaults=None, "
       "str[]? input_names=None, str[]? output_names=None, str[]? axis_owners=None, int[] axes=[], "
       "str[]? axis_names=None, Dict(str, int)? custom_opsets=None, bool verbose=False, "
-      "Dict(str, str)? metadata=None",
+      "Dict(str, str)? metadata=None, "
+      "str[]? exclude=None, float? max_error=None, Tensor[][]? verify_inputs=None, str runtime=''",
       "(Tensor, str[])");
   library.def("version() -> str", [] { return std::string(JIT2ONNX_VERSION); });
 }

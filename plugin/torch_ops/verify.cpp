@@ -7,10 +7,12 @@
 
 #include "jit2onnx/verify.h"
 #include "passes/bridge/examples.h"
+#include "passes/compress/settings.h"
 #include "passes/lower/input_tensors.h"
 #include "passes/runtime/model_facts.h"
 #include "passes/samples/samples.h"
 #include "plugin/api/export_archive.h"
+#include "plugin/api/progress.h"
 #include "plugin/torch_ops/inputs.h"
 #include "plugin/torch_ops/option_arguments.h"
 #include "plugin/torch_ops/python_errors.h"
@@ -96,11 +98,14 @@ const char* nameOf(Verification::Outcome outcome) {
 }
 
 /// Gives the outcome, the report, each output's name and largest error, and the unreached branches.
-std::tuple<std::string, std::string, Strings, std::vector<std::optional<double>>, Strings>
+/// For a compressed file, its relative error follows, and the layers' paths and errors.
+std::tuple<std::string, std::string, Strings, std::vector<std::optional<double>>, Strings,
+           std::optional<double>, Strings, std::vector<double>>
 verifyOperator(ExportOptions exported, const c10::IValue& given, const c10::IValue& examples,
                const std::string& path, const Defaults& defaults, const std::vector<Leaves>& inputs,
                const std::vector<Strings>& axes, int64_t sequences, bool hasOriginal,
-               std::optional<double> rtol, std::optional<double> atol, const std::string& runtime) {
+               std::optional<double> rtol, std::optional<double> atol,
+               std::optional<double> maxError, const std::string& runtime) {
   const Model model(given);
   ModelFacts facts = factsOf(path);
   renameAxes(axes, facts);
@@ -115,6 +120,12 @@ verifyOperator(ExportOptions exported, const c10::IValue& given, const c10::IVal
 
   VerifyOptions options = {inputs, examples.toTupleRef().elements().vec(), nullptr, rtol, atol,
                            runtime};
+  options.maxError = maxError;
+  std::optional<Progress> progress;
+  if (isLossy(withRecordedLoss(exported, facts.metadata))) {
+    progress.emplace().report("verifying");
+    options.progress = progress->callback();
+  }
   if (hasOriginal) {
     options.original = [&](const Leaves& leaves) {
       return leavesOf(callOriginal(withComplexNumbers(leaves, specs)));
@@ -128,8 +139,24 @@ verifyOperator(ExportOptions exported, const c10::IValue& given, const c10::IVal
   Strings unreached;
   for (const Problem& branch : verification.unreached)
     unreached.push_back(branch.reason + "\n    at " + branch.source);
-  return {nameOf(verification.outcome), verification.report, facts.outputNames(), errors,
-          unreached};
+  std::optional<double> loss;
+  Strings layers;
+  std::vector<double> layerErrors;
+  if (verification.loss) {
+    loss = verification.loss->error;
+    for (const auto& [layer, error] : verification.loss->layers) {
+      layers.push_back(layer);
+      layerErrors.push_back(error);
+    }
+  }
+  return {nameOf(verification.outcome),
+          verification.report,
+          facts.outputNames(),
+          errors,
+          unreached,
+          loss,
+          layers,
+          layerErrors};
 }
 
 /// Gives the names of the file's inputs, those of their axes or "" for a fixed one, and its opset.
@@ -154,8 +181,9 @@ TORCH_LIBRARY_FRAGMENT(jit2onnx, library) {
   defineWithOptions<verifyOperator>(
       library, "_verify",
       "Any module, Any examples, str path, *, Dict(str, Any)? defaults, Tensor[][] inputs, "
-      "str[][] axes, int sequences, bool has_original, float? rtol, float? atol, str runtime",
-      "(str, str, str[], float?[], str[])");
+      "str[][] axes, int sequences, bool has_original, float? rtol, float? atol, float? max_error, "
+      "str runtime",
+      "(str, str, str[], float?[], str[], float?, str[], float[])");
   library.def("_interface(str path) -> (str[], str[][], int)", interfaceOf);
   library.def("_call_original(Tensor[] inputs) -> (Tensor[], str?)");
 }

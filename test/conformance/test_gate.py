@@ -41,6 +41,9 @@ RUNS = {
     "corners": Run("corners", 7),
     "programs": Run("programs", 150, lists.PROGRAMS, settings={"PROGRAMS_COUNT": "150"}),
     "chains": Run("programs", 100, settings={"PROGRAMS_SEED": "1000000", "PROGRAMS_COUNT": "100"}),
+    "near_misses": Run(
+        "programs", 60, settings={"PROGRAMS_SEED": "2000000", "PROGRAMS_COUNT": "60"}
+    ),
     "exported": Run("exported --exporter cli", 18),
     "pt2_models": Run("models --pt2 --only llama log_mel_script", 2),
     "models": Run(f"models --only resnet18_script {MODELS}", 6),

@@ -1,6 +1,7 @@
 #include <ATen/ops/randn.h>
 #include <torch/csrc/jit/ir/irparser.h>
 #include <torch/csrc/jit/passes/subgraph_rewrite.h>
+#include <torch/csrc/jit/serialization/pickle.h>
 
 #include <fstream>
 #include <future>
@@ -9,6 +10,7 @@
 #include "jit2onnx/export.h"
 #include "jit2onnx/passes.h"
 #include "jit2onnx/symbolic.h"
+#include "jit2onnx/verify.h"
 #include "test/plugin/c_api_checks.h"
 #include "test/support/runtime.h"
 
@@ -274,6 +276,36 @@ TEST_F(CApi, OptionsMeanWhatTheyDoInCpp) {
   }
   ASSERT_EQ(jit2onnx_export_module(exporter, &module, nullptr), JIT2ONNX_OK);
   EXPECT_EQ(bytes(), exportToMemory(module, options).bytes);
+}
+
+TEST_F(CApi, KeepsACompressedModelWithinAnError) {
+  const torch::jit::Module layers = scripted(R"(
+def forward(self, x):
+  return torch.linear(x, self.loud) + torch.linear(x, self.quiet) * 0.001)",
+                                             {}, {"loud:float32[64,64]", "quiet:float32[64,64]"});
+  const at::Tensor x = at::randn({8, 64});
+  const std::vector<char> saved = torch::jit::pickle_save(x);
+  std::ofstream(folder / "x.pt", std::ios::binary).write(saved.data(), std::ssize(saved));
+  for (const auto& [name, value] :
+       std::map<std::string, std::string>{{"input", "x:float32[n,64]"},
+                                          {"opset", "21"},
+                                          {"quantize", "int4-weights"},
+                                          {"max-error", "0.01"},
+                                          {"verify-input", folder / "x.pt"}}) {
+    ASSERT_EQ(jit2onnx_set_option(exporter, name.c_str(), value.c_str()), JIT2ONNX_OK) << name;
+  }
+  EXPECT_EQ(jit2onnx_set_option(exporter, "max-error", "1%"), JIT2ONNX_USAGE_ERROR);
+  ASSERT_EQ(jit2onnx_export_module(exporter, &layers, nullptr), JIT2ONNX_OK)
+      << jit2onnx_error(exporter);
+  EXPECT_THAT(jit2onnx_warning(exporter, 0), HasSubstr("not compressed: loud"));
+
+  ExportOptions options;
+  options.inputs = {"x:float32[n,64]"};
+  options.opset = 21;
+  options.quantize = Quantize::Int4Weights;
+  options.excluded = layersToExclude(layers, options, {.inputs = {{x}}, .maxError = 0.01});
+  EXPECT_THAT(options.excluded, ElementsAre("loud"));
+  EXPECT_EQ(bytes(), exportToMemory(layers, options).bytes);
 }
 
 TEST_F(CApi, ReportsFailuresAsStatusAndText) {

@@ -34,6 +34,10 @@ struct VerifyOptions {
   std::filesystem::path runtime = {};
   /// Further sizes to try, by the names of free axes, for a model that takes only certain ones.
   std::vector<std::map<std::string, int64_t>> sizes = {};
+  /// The most `Loss::error` that a compressed file may have.
+  std::optional<double> maxError = std::nullopt;
+  /// Called during long work with a literal that names it, the steps done and the steps in all.
+  std::function<void(const char*, int64_t, int64_t)> progress = nullptr;
 };
 
 struct Verification {
@@ -49,6 +53,18 @@ struct Verification {
     std::optional<double> largestError;
     bool agrees = true;
   };
+  /// What `Options::precision` and `quantize` cost.
+  struct Loss {
+    struct Layer {
+      std::string path;  ///< As `Options::excluded` takes it.
+      double error;      ///< With this layer alone compressed.
+    };
+    /// The L2 norm of an output's error over that of the output, or for integers the share that
+    /// differ. It is the largest among the outputs and calls.
+    double error;
+    /// From the largest error down.
+    std::vector<Layer> layers;
+  };
 
   Outcome outcome = Outcome::Inconclusive;
   std::vector<Output> outputs;
@@ -58,6 +74,8 @@ struct Verification {
   std::string report;
   /// The branches and loops with a side that no input reached, and which is thus unverified.
   std::vector<Problem> unreached = {};
+  /// Set for a compressed file that could be run.
+  std::optional<Loss> loss = std::nullopt;
 };
 
 }  // namespace jit2onnx

@@ -35,7 +35,8 @@ void jit2onnx_destroy(jit2onnx_exporter* exporter);
 
 /* Sets an option of the export, by the name and value that the command's flag has, such as "opset"
  * and "17". A flag with no value takes "true" or "false". For a flag that may be repeated, such as
- * "input", each call adds one. */
+ * "input", each call adds one. Of the flags that check a file, it takes "max-error", with
+ * "verify-input" and "runtime-library" to measure by. */
 int jit2onnx_set_option(jit2onnx_exporter* exporter, const char* name, const char* value);
 
 /* Loads a shared library with custom operators or their symbolics, for the whole process. */

@@ -16,6 +16,8 @@ namespace jit2onnx {
 
 struct ExportOptions : Options, SaveOptions {
   std::string method = "forward";
+  /// As `progress`, for the pass over the weights that `precision` and `quantize` make first.
+  std::function<void(int64_t, int64_t)> examining = nullptr;
 };
 
 struct ExportResult {

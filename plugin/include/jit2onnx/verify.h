@@ -19,4 +19,14 @@ namespace jit2onnx {
                                          const ExportOptions& exported = {},
                                          const VerifyOptions& options = {});
 
+/// The paths to add to `exported.excluded`, so that the error of a compressed export on the given
+/// inputs, or else on the example, is within `options.maxError`. The most sensitive come first.
+/// Throws ConversionError if that would leave nothing to compress.
+[[nodiscard]] std::vector<std::string> layersToExclude(const torch::jit::Module& module,
+                                                       const ExportOptions& exported,
+                                                       const VerifyOptions& options);
+[[nodiscard]] std::vector<std::string> layersToExcludeInArchive(
+    const std::filesystem::path& archive, const ExportOptions& exported,
+    const VerifyOptions& options);
+
 }  // namespace jit2onnx

@@ -8,7 +8,7 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Literal
 
 import torch
 from torch.onnx import OperatorExportTypes, TrainingMode
@@ -16,8 +16,9 @@ from torch.onnx import OperatorExportTypes, TrainingMode
 from ._axes import DynamicAxes, named_axes
 from ._exported.result import ONNXProgram
 from ._library import DEFAULT_OPSET, ExportError, ExportWarning, Target, export_errors
+from ._opencv import holding_nets
 from ._program import Model, Program, Settings, prepare
-from ._verify import verify_program
+from ._verify import check_calls, library_for, tensors_of, verify_program
 
 # A decomposition may call other operators that need one.
 _DEEPEST_DECOMPOSITION = 4
@@ -82,7 +83,12 @@ def export(
     state_as_inputs: bool = False,
     pass_through: bool = False,
     metadata: Mapping[str, str] | None = None,
+    precision: Literal["float16", "bfloat16"] | None = None,
+    quantize: Literal["int8-weights", "int4-weights", "int8-dynamic"] | None = None,
+    exclude: Sequence[str] | None = None,
+    max_error: float | None = None,
     verify: bool = False,
+    verify_inputs: Sequence[object] = (),
     # Taken at this value only.
     custom_translation_table: object = None,
     # Other values are ignored, with a warning.
@@ -106,7 +112,12 @@ def export(
     `dynamic_shapes`, an eager module is made into one instead of being traced. For these, `f` may
     be None, and the result can be called, read and saved. Otherwise the result is None.
 
-    With `verify`, the written model is then checked as by `jit2onnx.verify`.
+    `precision` and `quantize` trade accuracy for size and speed, except in the modules whose paths
+    are in `exclude`. With `max_error`, the most sensitive layers are left alone too, until the
+    relative error is within it. That is measured on `verify_inputs`, or else on `args`.
+
+    With `verify`, the written model is then checked as by `jit2onnx.verify`, which takes
+    `verify_inputs` as its `inputs`. For a compressed model, the report is printed.
     """
     falls_through = operator_export_type == OperatorExportTypes.ONNX_FALLTHROUGH
     wants_aten = operator_export_type == OperatorExportTypes.ONNX_ATEN
@@ -132,6 +143,12 @@ def export(
     entries = dict(metadata or {})
     if not all(isinstance(text, str) for entry in entries.items() for text in entry):
         raise ExportError(f"metadata must map strings to strings, not {metadata!r}")
+    check_calls("verify_inputs", verify_inputs)
+    if verify_inputs and not verify and max_error is None:
+        raise ExportError("verify_inputs needs verify=True or max_error")
+    for argument, choice in (("precision", precision), ("quantize", quantize)):
+        if not isinstance(choice, str | None):
+            raise ExportError(f"{argument} must be a name or None, not {choice!r}")
     dynamo = dynamo or dynamic_shapes is not None
     stays_in_memory = f is None and (dynamo or isinstance(model, torch.export.ExportedProgram))
     path = b"" if stays_in_memory else _path(f)
@@ -151,7 +168,7 @@ def export(
     axes = [*program.axes, *settings.axes]
 
     def convert(program: Program) -> tuple[torch.Tensor, list[str]]:
-        with export_errors(), program.converting(settings.opset):
+        with export_errors(), holding_nets(), program.converting(settings.opset):
             result: tuple[torch.Tensor, list[str]] = torch.ops.jit2onnx.export(
                 program.module,
                 program.examples,
@@ -174,6 +191,12 @@ def export(
                 verbose=bool(verbose),
                 metadata=entries,
                 opset=settings.opset,
+                precision=precision or "unchanged",
+                quantize=quantize or "none",
+                exclude=_names("exclude", exclude),
+                max_error=max_error,
+                verify_inputs=[tensors_of(call) for call in verify_inputs],
+                runtime="" if max_error is None else library_for(target),
             )
         return result
 
@@ -195,8 +218,15 @@ def export(
             warnings.warn(note, ExportWarning, stacklevel=2)
     if verify:
         source = path or io.BytesIO(written)
-        checked = verify_program(program, source, target=target, nan_guards=nan_guards)
-        if verbose:
+        checked = verify_program(
+            program,
+            source,
+            inputs=verify_inputs,
+            target=target,
+            nan_guards=nan_guards,
+            max_error=max_error,
+        )
+        if verbose or checked.relative_error is not None:
             print(checked.report)
     if program.exported is None:
         return None

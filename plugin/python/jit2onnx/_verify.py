@@ -34,6 +34,10 @@ class Verification:
     #: The largest absolute error of each output, or None if no value of it was compared.
     errors: dict[str, float | None]
     report: str
+    #: For a compressed file: the largest L2 norm of an output's error, over that of the output.
+    relative_error: float | None = None
+    #: And the relative error that each layer causes alone, by its path, from the largest down.
+    layers: dict[str, float] = dataclasses.field(default_factory=dict)
 
     def __str__(self) -> str:
         return self.report
@@ -87,20 +91,32 @@ def _input_axes(program: Program, names: list[str], axes: list[list[str]]) -> li
     return spelled
 
 
-def _tensors(call: object, names: list[str]) -> list[torch.Tensor]:
+def tensors_of(call: object, names: list[str] | None = None) -> list[torch.Tensor]:
     """One for each input of the file, which takes shared offsets only once."""
     tensors: list[torch.Tensor] = []
     for _, leaf in flatten(call)[0]:
         if isinstance(leaf, torch.Tensor) and leaf.layout == torch.jagged:
             jagged: Any = leaf
             tensors.append(jagged.values())
-            following = names[len(tensors) :]
-            if following and following[0].endswith(".offsets"):
+            if names is None:  # There is no file to ask yet.
+                is_taken = not any(jagged.offsets() is earlier for earlier in tensors)
+            else:
+                is_taken = "".join(names[len(tensors) :][:1]).endswith(".offsets")
+            if is_taken:
                 tensors.append(jagged.offsets())
         elif leaf is not None and not isinstance(leaf, str):
             dtype = torch.float64 if isinstance(leaf, float) else None
             tensors.append(torch.as_tensor(leaf, dtype=dtype))
     return tensors
+
+
+def library_for(target: str) -> str:
+    return runtime_library("openvino" if target == "openvino" else "onnxruntime")
+
+
+def check_calls(argument: str, calls: object) -> None:
+    if isinstance(calls, torch.Tensor | Mapping):
+        raise ExportError(f"{argument} must be a list of calls, such as [(x,), (y,)]")
 
 
 def verify_program(
@@ -112,6 +128,7 @@ def verify_program(
     nan_guards: bool,
     rtol: float | None = None,
     atol: float | None = None,
+    max_error: float | None = None,
     runtime: str | os.PathLike[str] | None = None,
 ) -> Verification:
     original = None if program.trace is None else Original(program.trace)
@@ -120,7 +137,7 @@ def verify_program(
     if sequences and not inputs:
         inputs = [program.examples]  # libjit2onnx cannot see into a jagged example.
     if runtime is None:
-        runtime = runtime_library("openvino" if target == "openvino" else "onnxruntime")
+        runtime = library_for(target)
     with contextlib.ExitStack() as scope:
         scope.enter_context(export_errors())
         scope.enter_context(holding_nets())
@@ -132,12 +149,12 @@ def verify_program(
         path = scope.enter_context(_as_path(f))
         input_names, axes, opset = torch.ops.jit2onnx._interface(path)
         scope.enter_context(program.converting(opset))
-        outcome, report, names, errors, unreached = torch.ops.jit2onnx._verify(
+        outcome, report, names, errors, unreached, loss, *layers = torch.ops.jit2onnx._verify(
             program.module,
             program.examples,
             path,
             defaults=program.defaults,
-            inputs=[_tensors(call, input_names) for call in inputs],
+            inputs=[tensors_of(call, input_names) for call in inputs],
             axes=_input_axes(program, input_names, axes),
             sequences=sequences[0] if sequences else 0,
             has_original=original is not None,
@@ -146,13 +163,20 @@ def verify_program(
             nan_guards=nan_guards,
             rtol=rtol,
             atol=atol,
+            max_error=max_error,
             runtime=os.fsencode(runtime),
         )
         if original is not None and original.interruption is not None:
             raise original.interruption
         if original is not None and outcome == "baked in":
             report += original.why_trace_differs()
-    verification = Verification(outcome, dict(zip(names, errors, strict=True)), report)
+    verification = Verification(
+        outcome,
+        dict(zip(names, errors, strict=True)),
+        report,
+        loss,
+        dict(zip(*layers, strict=True)),
+    )
     if outcome != "agrees":
         raise VerificationError(verification)
     for branch in unreached:
@@ -173,6 +197,7 @@ def verify(
     nan_guards: bool = False,
     rtol: float | None = None,
     atol: float | None = None,
+    max_error: float | None = None,
     runtime: str | os.PathLike[str] | None = None,
 ) -> Verification:
     """Runs `model` in PyTorch and `f` in the target's runtime, or raises VerificationError.
@@ -184,9 +209,11 @@ def verify(
     `inputs` are calls to check in place of those, each a tuple with a tensor, array or number for
     each ONNX input. An element agrees within `atol + rtol * abs(expected)`; the defaults follow
     from the model's precision. `runtime` is the path of that runtime's shared library.
+
+    Of a compressed file, the result gives the error and the layers that cause it. That error must
+    be within `max_error`, if given.
     """
-    if isinstance(inputs, torch.Tensor | Mapping):
-        raise ExportError("inputs must be a list of calls, such as [(x,), (y,)]")
+    check_calls("inputs", inputs)
     return verify_program(
         prepare(model, args, kwargs, Settings(method, input_names or ())),
         f,
@@ -195,5 +222,6 @@ def verify(
         nan_guards=nan_guards,
         rtol=rtol,
         atol=atol,
+        max_error=max_error,
         runtime=runtime,
     )

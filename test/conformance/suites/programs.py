@@ -1,7 +1,8 @@
 """Seeded scripted programs of many operators.
 
 PROGRAMS_SEED is the first seed, and PROGRAMS_COUNT the number of programs. Those below 1,000,000
-have sizes, branches, loops and containers. The others are chains that tempt a runtime's fusions.
+have sizes, branches, loops and containers. The next million are chains that tempt a runtime's
+fusions, and the rest are near misses that tempt our own.
 """
 
 import functools
@@ -10,6 +11,7 @@ import random
 
 from case import Case
 from generated.chains import chains
+from generated.near_misses import near_misses
 from generated.statements import statements
 
 FIRST = int(os.environ.get("PROGRAMS_SEED", "0"))
@@ -18,7 +20,8 @@ MAY_SKIP = True  # TorchScript rejects some of them.
 
 
 def cases(seed: int):
-    program = statements(seed) if seed < 1_000_000 else chains(seed)
+    generate = [statements, chains, near_misses][min(seed // 1_000_000, 2)]
+    program = generate(seed)
     print(program.source())  # For --noisy.
     yield Case(
         f"program_{seed}",
@@ -26,7 +29,9 @@ def cases(seed: int):
         program.inputs,
         "script",
         program.free_axes,
-        opset=random.Random(seed).choice([14, 17, 17, 18, 18, 20, 23]),
+        opset=23
+        if generate is near_misses
+        else random.Random(seed).choice([14, 17, 17, 18, 18, 20, 23]),
         optional_inputs=True,
     )
 

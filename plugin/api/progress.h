@@ -16,6 +16,13 @@ class Progress {
     stage_ = stage;
     percent_ = percent;
   }
+  void report(const char* stage, int64_t done, int64_t total) {
+    report(stage, total > 0 ? static_cast<int>(100 * done / total) : 0);
+  }
+  /// For `VerifyOptions::progress`.
+  auto callback() {
+    return [this](const char* stage, int64_t done, int64_t total) { report(stage, done, total); };
+  }
 
  private:
   void show(const std::stop_token& stop) const;

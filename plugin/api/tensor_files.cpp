@@ -1,4 +1,4 @@
-#include "plugin/command/tensor_files.h"
+#include "plugin/api/tensor_files.h"
 
 #include <ATen/ops/empty.h>
 #include <c10/util/safe_numerics.h>

@@ -1,4 +1,4 @@
-#include "plugin/command/progress.h"
+#include "plugin/api/progress.h"
 
 #include <chrono>
 #include <condition_variable>
