@@ -114,10 +114,13 @@ class NormFuser {
     Tensor norm;
     Tensor weight;
     const auto tryWith = [&](Tensor x, Tensor radicand) {
-      if (norm || !radicand || (norm = normOf(x, radicand))) return;
+      if (norm || !radicand) return;
+      norm = normOf(x, radicand);
       // The weight may be applied before the division.
       for (const auto& [inner, factor] : eitherOrder(x, "Mul")) {
-        if (!norm && (norm = normOf(inner, radicand))) weight = factor;
+        if (norm) return;
+        norm = normOf(inner, radicand);
+        if (norm) weight = factor;
       }
     };
     if (const Node* quotient = computedBy(result, "Div")) {
