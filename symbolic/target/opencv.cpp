@@ -37,7 +37,7 @@ const TargetProfile& openCvTarget() {
       .kernels = kernels(),
       // It has a Trilu, which is wrong for a matrix with more rows than columns.
       .missingFrom = {{"Col2Im ConcatFromSequence Dropout Multinomial Optional OptionalGetElement "
-                       "OptionalHasElement RandomUniform RandomUniformLike "
+                       "OptionalHasElement RandomUniform RandomUniformLike RotaryEmbedding "
                        "SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert "
                        "SequenceLength SplitToSequence Trilu",
                        0}},

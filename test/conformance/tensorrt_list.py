@@ -60,9 +60,9 @@ def _restrictions(node: onnx.NodeProto, rank: int, stored: dict) -> Iterator[str
     elif node.op_type == "TopK" and node.input[-1] in stored:
         if numpy_helper.to_array(stored[node.input[-1]]).item() >= 3840:
             yield "finds 3840 elements or more"
-    elif node.op_type.endswith("uantizeLinear") and len(node.input) == 3:
-        if numpy_helper.to_array(stored[node.input[2]]).any():
-            yield "has a zero point"
+    elif node.op_type in ("QuantizeLinear", "DequantizeLinear"):
+        zero_points = [numpy_helper.to_array(stored[name]) for name in node.input[2:]]
+        yield from ("has a zero point" for zeros in zero_points if zeros.any())
 
 
 def _objections(graph: onnx.GraphProto, types: dict, stored: dict) -> Iterator[str]:
