@@ -204,7 +204,7 @@ std::string tellLayers(const Layers& layers) {
 }
 
 void checkLimit(const VerifyOptions& options) {
-  if (options.maxError && !(*options.maxError > 0 && std::isfinite(*options.maxError)))
+  if (options.maxError && (*options.maxError <= 0 || !std::isfinite(*options.maxError)))
     throw UsageError(
         message("the largest error must be a number above 0, not ", *options.maxError));
 }

@@ -231,7 +231,7 @@ class Demands {
         const c10::IValue& source = sources[i];
         const auto axis = source.isInt() ? demand.axis(source.toInt()) : std::nullopt;
         if (axis) shape[*axis] = after.shape[i];
-        if (axis && after.batch == i) demand.batch = *axis;
+        if (axis && after.batch == i) demand.batch = axis;
       }
     } else if (kCutting.contains(name)) {
       if (const auto axis = demand.axis(integer(node, "dim"))) shape[*axis] = kFree;
@@ -349,7 +349,7 @@ class Demands {
     if (!seen_.insert(&value).second) return std::nullopt;
     for (const jit::Use& use : usesInOrder(value)) {
       if (use.user->kind() == c10::aten::eq || use.user->kind() == c10::aten::ne) {
-        const c10::IValue other = known(use.user->input(1 - use.offset));
+        c10::IValue other = known(use.user->input(1 - use.offset));
         if (other.isString() || (other.isInt() && other.toInt() > 1)) return other;
       }
       const jit::Value* same = passedOn(use);
@@ -379,7 +379,7 @@ class Demands {
       const c10::IValue key = known(use.user->input(1));
       const std::string text = key.isString() ? key.toStringRef() : message(key);
       if (!key.isNone() && keys.insert(text).second)
-        add(name + "." + text, type, use.user->output(), specs);
+        add(message(name, ".", text), type, use.user->output(), specs);
     }
     if (keys.empty()) add(name + ".key", type, nullptr, specs);
   }
@@ -396,7 +396,7 @@ class Demands {
         {}, {"length"}, {"height", "width"}, {"depth", "height", "width"}};
     for (size_t i = 0; open.size() < kNames.size() && i < open.size(); ++i) {
       const std::string& axis = kNames[open.size()][i];
-      demand.shape[open[i]] = axes_.insert(axis).second ? axis : name + "_" + axis;
+      demand.shape[open[i]] = axes_.insert(axis).second ? axis : message(name, "_", axis);
     }
     if (batch < demand.rank() && demand.shape[batch] == kFree) demand.shape[batch] = "batch";
     return InputSpec::tensor(name, demand.dtype, demand.shape);
