@@ -5,6 +5,7 @@
 #include "passes/legalize/no_ops.h"
 #include "symbolic/emit/arithmetic.h"
 #include "symbolic/emit/op.h"
+#include "symbolic/ir/any_node.h"
 #include "symbolic/target/fault.h"
 
 namespace jit2onnx {
@@ -29,7 +30,7 @@ bool endsGate(const Node& sum) {
 }  // namespace
 
 void fenceLooseGeluFusions(Draft& graph) {
-  if (!hasFault(Fault::LooseGeluFusion)) return;
+  if (!hasFault(Fault::LooseGeluFusion) || !hasAnyNode(*graph.main, NameSet("Erf Tanh"))) return;
   Rewriter rewriter(graph);
   // By what is halved, as the runtime merges the nodes that halve one value.
   std::map<const TensorInfo*, size_t> readers;
@@ -53,7 +54,7 @@ void fenceLooseGeluFusions(Draft& graph) {
 }
 
 void replaceRelusThatCannotMerge(Draft& graph) {
-  if (!hasFault(Fault::ReluMergedIntoClip)) return;
+  if (!hasFault(Fault::ReluMergedIntoClip) || !hasAnyNode(*graph.main, NameSet("Relu"))) return;
   Rewriter rewriter(graph);
   rewriter.forEachNode([&](const Node& node) {
     if (node.type != "Relu" || mathType(node.inputs[0].dtype()) == DType::Float32) return;

@@ -2,6 +2,7 @@
 
 #include "symbolic/emit/arithmetic.h"
 #include "symbolic/emit/op.h"
+#include "symbolic/ir/any_node.h"
 #include "symbolic/ir/constant.h"
 #include "symbolic/ir/rewriter.h"
 #include "symbolic/support/names.h"
@@ -57,6 +58,7 @@ bool isAffected(const Node& node, const Rewriter& rewriter) {
 void keepMinusInfinityInMaxPools(Draft& graph) {
   // The guards for NaN see to infinity too.
   if (!hasFault(Fault::MaxPoolLosesMinusInfinity) || nanGuards()) return;
+  if (!hasAnyNode(*graph.main, NameSet("GlobalMaxPool MaxPool"))) return;
   Rewriter rewriter(graph);
   rewriter.forEachNode([&](const Node& node) {
     if (!isAffected(node, rewriter)) return;

@@ -2,6 +2,7 @@
 
 #include "passes/legalize/no_ops.h"
 #include "symbolic/emit/op.h"
+#include "symbolic/ir/any_node.h"
 #include "symbolic/ir/constant.h"
 #include "symbolic/target/fault.h"
 
@@ -88,7 +89,7 @@ bool wouldFuseWrongly(const Rewriter& rewriter, const Node& sum) {
 }  // namespace
 
 void fenceLooseNormFusions(Draft& graph) {
-  if (!hasFault(Fault::LooseNormFusion)) return;
+  if (!hasFault(Fault::LooseNormFusion) || !hasAnyNode(*graph.main, NameSet("ReduceMean"))) return;
   Rewriter rewriter(graph);
   rewriter.forEachNode([&](const Node& node) {
     if (wouldFuseWrongly(rewriter, node)) rewriter.replaceOutput(0, op("Sum", node.inputs));

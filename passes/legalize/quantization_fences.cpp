@@ -2,6 +2,7 @@
 
 #include "symbolic/emit/arithmetic.h"
 #include "symbolic/emit/op.h"
+#include "symbolic/ir/any_node.h"
 #include "symbolic/ir/constant.h"
 #include "symbolic/ir/rewriter.h"
 #include "symbolic/support/names.h"
@@ -131,7 +132,9 @@ bool needsFence(const Node& node, size_t position) {
 }  // namespace
 
 void fenceUnsafeIntegerFusions(Draft& graph) {
-  if (!hasFault(Fault::UnsafeIntegerFusions)) return;
+  if (!hasFault(Fault::UnsafeIntegerFusions) ||
+      !hasAnyNode(*graph.main, NameSet("DequantizeLinear QuantizeLinear")))
+    return;
   Rewriter rewriter(graph);
   rewriter.forEachNode([&](const Node& node) {
     for (size_t position = 0; position < node.inputs.size(); ++position) {

@@ -9,6 +9,7 @@
 #include "symbolic/emit/op.h"
 #include "symbolic/emit/shapes.h"
 #include "symbolic/emit/sizes.h"
+#include "symbolic/ir/any_node.h"
 #include "symbolic/ir/constant.h"
 #include "symbolic/ir/rewriter.h"
 #include "symbolic/support/names.h"

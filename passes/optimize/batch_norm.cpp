@@ -3,6 +3,7 @@
 #include "symbolic/emit/arithmetic.h"
 #include "symbolic/emit/op.h"
 #include "symbolic/emit/shapes.h"
+#include "symbolic/ir/any_node.h"
 #include "symbolic/ir/rewriter.h"
 
 namespace jit2onnx {
@@ -43,6 +44,7 @@ Tensor foldedConv(const Node& conv, const Node& norm) {
 }  // namespace
 
 void foldBatchNorms(Draft& graph) {
+  if (!hasAnyNode(*graph.main, NameSet("BatchNormalization"))) return;
   Rewriter rewriter(graph);
   rewriter.forEachNode([&](const Node& node) {
     const Node* conv = node.type == "BatchNormalization" ? convBefore(node, rewriter) : nullptr;

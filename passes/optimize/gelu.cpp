@@ -6,6 +6,7 @@
 
 #include "passes/optimize/patterns.h"
 #include "symbolic/emit/op.h"
+#include "symbolic/ir/any_node.h"
 #include "symbolic/ir/rewriter.h"
 
 namespace jit2onnx {

@@ -3,6 +3,7 @@
 #include "passes/optimize/patterns.h"
 #include "symbolic/emit/arithmetic.h"
 #include "symbolic/emit/op.h"
+#include "symbolic/ir/any_node.h"
 #include "symbolic/ir/constant.h"
 #include "symbolic/ir/rewriter.h"
 

@@ -67,11 +67,4 @@ bool isFusible(const Node& node) {
          result.hasRank() && result.rank() > 0 && result.numel() != 0;
 }
 
-bool hasAnyNode(const Block& block, const NameSet& types) {
-  return std::ranges::any_of(block.nodes, [&](const Node* node) {
-    const auto holdsOne = [&](const Block* inner) { return hasAnyNode(*inner, types); };
-    return types.contains(node->type) || std::ranges::any_of(node->blocks, holdsOne);
-  });
-}
-
 }  // namespace jit2onnx

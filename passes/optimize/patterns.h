@@ -38,8 +38,4 @@ std::optional<Size> guardedLength(const Node& choice);
 /// constants are too coarse for float64.
 bool isFusible(const Node& node);
 
-/// Whether any node, live or not, has one of these types. It lets a fusion
-/// skip most graphs at little cost.
-bool hasAnyNode(const Block& block, const NameSet& types);
-
 }  // namespace jit2onnx
