@@ -1,5 +1,6 @@
 #include "symbolic/algorithms/half_precision.h"
 #include "symbolic/algorithms/reduction_arguments.h"
+#include "symbolic/emit/nan.h"
 #include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
 
@@ -59,10 +60,28 @@ Symbolic quantifier(Reduction reduction) {
   };
 }
 
+/// Both come from one If, as tract loads no graph with two side by side.
+Tensors extremeAndPosition(Tensor x, int64_t axis, bool largest, bool keep) {
+  const auto bare = [&] {
+    return Tensors{reduce(largest ? "ReduceMax" : "ReduceMin", x, {axis}, keep),
+                   op(largest ? "ArgMax" : "ArgMin", {x}, {{"axis", axis}, {"keepdims", keep}})};
+  };
+  return plainUnlessNaN(x, bare, [&] {
+    const Tensor position = argExtreme(x, axis, largest, true);
+    const Ints dropped = keep ? Ints() : Ints{axis};
+    return Tensors{squeeze(gatherElements(x, axis, position), dropped), squeeze(position, dropped)};
+  });
+}
+
 Symbolic extreme(bool largest) {
   return [=](Call& call) -> Value {
     if (call.has("other")) {
       return (largest ? maximum : minimum)(plain(call), call.tensor("other"));
+    }
+    if (const Tensor x = plain(call); call.has("dim") && mayHoldNaN(x) && x.rank() > 0) {
+      const Tensors found =
+          extremeAndPosition(x, call.axis("dim", x.rank()), largest, keepsAxes(call));
+      return tuple({found[0], found[1]});
     }
     Value values = over(largest ? amax : amin, plain)(call);
     if (!call.has("dim")) return values;

@@ -34,7 +34,7 @@ def test_assuming_no_nan_leaves_the_bare_operator(convert, line, expected):
 def test_nan_and_infinities_keep_their_order_with_a_branch_and_without(convert, line, target):
     model = Function(line)
     exported = convert(model, torch.randn(2, 5), target=target, **BATCH)
-    assert ("If" in operators(exported)) == (target == "onnxruntime")
+    assert operators(exported).count("If") == (target == "onnxruntime")
     top = torch.finfo().max
     for row in ([1, top, torch.inf, torch.nan, 0], [top, torch.inf, -torch.inf, 2, 3], range(5)):
         exported.assert_agrees(model, torch.tensor([row], dtype=torch.float32))
