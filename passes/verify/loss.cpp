@@ -104,8 +104,12 @@ class Meter {
   Layers rankLayers() const {
     std::vector<std::string> paths;
     const Scratch scratch;
-    write(exported_, scratch.model(), {.probedLayers = &paths});
-    const ModelUnderTest probe(*runtime_, scratch.model(), factsOf(scratch.model()), parameters_,
+    // A probe branches at each layer, which OpenCV cannot.
+    Options probed = exported_;
+    if (probed.target == Target::OpenCv) probed.target = Target::OnnxRuntime;
+    const std::unique_ptr<Runtime> runtime = runtimeFor(probed.target, options_.runtime);
+    write(probed, scratch.model(), {.probedLayers = &paths});
+    const ModelUnderTest probe(*runtime, scratch.model(), factsOf(scratch.model()), parameters_,
                                {.rtol = 0, .atol = 0});
     Layers layers;
     for (const std::string& path : paths) {

@@ -251,6 +251,15 @@ def test_verification_runs_in_the_targets_runtime():
         jit2onnx.verify(model, MATRIX, plain, target="opencv")
 
 
+@pytest.mark.parametrize("target", ["openvino", "opencv"])
+def test_compressed_file_is_measured_in_the_targets_runtime(target):
+    model, x = nn.Sequential(nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 32)), torch.randn(2, 3, 64)
+    file = exported(model, x, target, quantize="int8-weights", opset_version=21)
+    checked = jit2onnx.verify(model, x, file, target=target)
+    assert 0 < checked.relative_error < 0.03
+    assert len(checked.layers) == 2
+
+
 def command(*args):
     return subprocess.run(["jit2onnx", *args], capture_output=True, text=True)
 
