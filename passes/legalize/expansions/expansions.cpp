@@ -2,7 +2,6 @@
 
 #include "passes/legalize/expansions/remedy.h"
 #include "symbolic/emit/op.h"
-#include "symbolic/ir/constant.h"
 
 namespace jit2onnx {
 namespace {
@@ -58,11 +57,6 @@ Shape Candidate::shape(size_t output) const {
 int64_t Candidate::integer(std::string_view name, int64_t otherwise) const {
   const auto* given = find<int64_t>(name);
   return given == nullptr ? otherwise : *given;
-}
-
-Ints Candidate::integers(std::string_view name, size_t input) const {
-  if (const auto* given = find<Ints>(name)) return *given;
-  return hasInput(input) ? knownIntegers(inputs[input]) : Ints();
 }
 
 Expander expanderFor(const TargetProfile& target) {

@@ -21,8 +21,6 @@ struct Candidate : Node {
   /// Refuses if some size of the output is not known as an expression.
   Shape shape(size_t output = 0) const;
   int64_t integer(std::string_view name, int64_t otherwise) const;
-  /// A list that is an attribute at some opsets, and a constant input at others.
-  Ints integers(std::string_view name, size_t input) const;
   bool hasInput(size_t position) const { return position < inputs.size() && inputs[position]; }
 };
 
