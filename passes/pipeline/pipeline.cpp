@@ -25,6 +25,7 @@
 #include "passes/optimize/attention.h"
 #include "passes/optimize/batch_norm.h"
 #include "passes/optimize/gelu.h"
+#include "passes/optimize/heads.h"
 #include "passes/optimize/masks.h"
 #include "passes/optimize/norms.h"
 #include "passes/optimize/repeated_weights.h"
@@ -55,6 +56,7 @@ std::vector<Pass> passes(Compression& compression) {
       {"simplifying masks", simplifyMaskedAttention},
       {"fusing attention", fuseAttention},
       {"fusing caches", fuseAttentionCaches},
+      {"fusing the splitting of heads", fuseHeadSplits},
       {"unfolding repeated weights", unfoldRepeatedWeights},
       // Legalize: what ONNX and the target need. No optimization may follow, and undo it.
       {"guarding max pools", keepMinusInfinityInMaxPools},

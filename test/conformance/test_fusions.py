@@ -19,8 +19,8 @@ FUSED = ("RMSNormalization", "LayerNormalization", "Gelu", "RotaryEmbedding", "A
 def exported(model, inputs, **options):
     file, names = io.BytesIO(), ["x", "y"][: len(inputs)]
     axes = {name: {0: "batch", 1: "length"} for name in names}
-    options = {"opset_version": 23, **options}
-    jit2onnx.export(model, inputs, file, input_names=names, dynamic_axes=axes, **options)
+    options = {"opset_version": 23, "dynamic_axes": axes, **options}
+    jit2onnx.export(model, inputs, file, input_names=names, **options)
     return file.getvalue()
 
 
@@ -59,6 +59,7 @@ def test_decoders_have_one_node_for_each(kind, implementation):
     assert (found["Attention"], found["RotaryEmbedding"]) == (2, 4)
     assert found["RMSNormalization"] == (9 if kind == "qwen3" else 5)
     assert not {"Softmax", "Sqrt", "Neg"} & found.keys()
+    assert found["Transpose"] == 1, "the nodes split the heads, and only the angles are moved"
 
     ids, mask = torch.randint(50, (3, 7)), (torch.arange(7) >= torch.arange(3)[:, None]).long()
     (got,) = onnxruntime.InferenceSession(file).run(None, {"x": ids.numpy(), "y": mask.numpy()})
@@ -76,6 +77,7 @@ def test_attention_takes_the_cache(implementation, opset):
     jit2onnx.export(model, ids[:, :3], file, kwargs=cache, dynamic_axes=axes, opset_version=opset)
     nodes = onnx.load_from_string(file.getvalue()).graph.node
     assert [len(node.output) for node in nodes if node.op_type == "Attention"] == [3, 3]
+    assert counts(file.getvalue())["Transpose"] == 1
 
     session, want = onnxruntime.InferenceSession(file.getvalue()), model(ids)[0]
     state = [torch.zeros(2, 2, 0, 8).numpy()] * len(past)
@@ -125,3 +127,40 @@ def test_the_transformer_optimizer_finds_attention_that_needs_no_guard(lowest):
     torch.testing.assert_close(torch.from_numpy(got), model(x, y))
     optimized = optimizer.optimize_by_fusion(onnx.load_from_string(file), "bert", 2, 16)
     assert optimized.get_fused_operator_statistics()["Attention"] == (lowest != -torch.inf)
+
+
+class Heads(torch.nn.Module):
+    """Attention on heads that are split off, with `ending` between it and their merging."""
+
+    def __init__(self, ending):
+        super().__init__()
+        self.ending = ending
+
+    def forward(self, x, y):
+        q, k, v = (t.unflatten(2, (2, 4)).transpose(1, 2) for t in (x, y, y.cos()))
+        mask = x[:, None, :, :1] > y[:, None, None, :, 0]
+        mixed = torch.nn.functional.scaled_dot_product_attention(q, k, v, mask)
+        return self.ending(mixed, q).transpose(1, 2).flatten(2)
+
+
+ENDINGS = {
+    "none": lambda mixed, q: mixed,
+    "number": lambda mixed, q: mixed * 3,
+    "each query": lambda mixed, q: mixed * q[:, :1, :, :1],
+    "each head": lambda mixed, q: mixed * q[:, :, :1, :1],
+    "each column": lambda mixed, q: mixed * q[:, :1, :1],
+    "square": lambda mixed, q: mixed * mixed,
+    "moved twice": lambda mixed, q: mixed.transpose(1, 2).exp().transpose(1, 2) + mixed,
+    "another move": lambda mixed, q: mixed.transpose(2, 3),
+}
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+@pytest.mark.parametrize("target", ["onnxruntime", "openvino", "opencv"])
+def test_heads_are_right_wherever_they_are_split(ending, target):
+    model, inputs = Heads(ENDINGS[ending]).eval(), (torch.randn(2, 3, 8), torch.randn(2, 5, 8))
+    axes = {"x": {1: "queries"}, "y": {1: "keys"}}
+    file = exported(model, inputs, dynamic_axes=axes, target=target, verify=True)
+    (node,) = (n for n in onnx.load_from_string(file).graph.node if n.op_type == "Attention")
+    splits = "q_num_heads" in {attribute.name for attribute in node.attribute}
+    assert splits == (ending in ("none", "number", "each query"))
