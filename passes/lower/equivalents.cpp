@@ -128,24 +128,44 @@ Values ofForeach(const jit::Node& node, const Values& inputs, const Aten& aten) 
   return inPlace ? Values() : Values{aten.memory().newBox(list(std::move(results)))};
 }
 
+enum class Family : uint8_t { None, Foreach, Prepacked, ViewAsDType, AddRelu, Mkldnn };
+
+Family familyOf(const jit::Node& node) {
+  const std::string_view name = node.kind().toQualString();
+  const auto has = [&](const char* part) { return name.find(part) != std::string_view::npos; };
+  if (name.starts_with("aten::_foreach_")) return Family::Foreach;
+  if (name.starts_with("prepacked::") && has("_clamp_")) return Family::Prepacked;
+  if (name == "jit2onnx::_view_as_dtype") return Family::ViewAsDType;
+  if (name.starts_with("aten::_add_relu") && node.inputs().size() == 3) return Family::AddRelu;
+  const bool mayBeMkldnn = has("MKLDNN") || has("mkldnn") || name == "aten::to_dense";
+  return mayBeMkldnn && (node.kind().is_aten() || node.kind().is_prim()) ? Family::Mkldnn
+                                                                         : Family::None;
+}
+
+Value ofAddRelu(const jit::Node& node, const Values& in, const Aten& aten) {
+  const std::string inPlace = nameOf(node).ends_with('_') ? "_" : "";
+  return aten("relu" + inPlace, {aten("add" + inPlace, {in[0], in[1]}, {{"alpha", in[2]}})});
+}
+
 }  // namespace
 
+bool mayHaveEquivalent(const jit::Node& node) { return familyOf(node) != Family::None; }
+
 std::optional<Values> equivalentOf(const jit::Node& node, const Values& inputs, const Aten& aten) {
-  const std::string_view name = node.kind().toQualString();
-  if (name.starts_with("aten::_foreach_")) return ofForeach(node, inputs, aten);
-  if (name.starts_with("prepacked::") && name.find("_clamp_") != std::string_view::npos)
-    return Values{ofPrepacked(nameOf(node), inputs, aten)};
-  if (name == "jit2onnx::_view_as_dtype") return Values{aten("view_copy", inputs)};
-  if (name.starts_with("aten::_add_relu") && inputs.size() == 3) {
-    const std::string inPlace = name.ends_with('_') ? "_" : "";
-    const Value sum = aten("add" + inPlace, {inputs[0], inputs[1]}, {{"alpha", inputs[2]}});
-    return Values{aten("relu" + inPlace, {sum})};
+  switch (familyOf(node)) {
+    case Family::Foreach:
+      return ofForeach(node, inputs, aten);
+    case Family::Prepacked:
+      return Values{ofPrepacked(nameOf(node), inputs, aten)};
+    case Family::ViewAsDType:
+      return Values{aten("view_copy", inputs)};
+    case Family::AddRelu:
+      return Values{ofAddRelu(node, inputs, aten)};
+    case Family::Mkldnn:
+      return ofMkldnn(node, inputs, aten);
+    default:
+      return std::nullopt;
   }
-  const bool mayBeMkldnn = name.find("MKLDNN") != std::string_view::npos ||
-                           name.find("mkldnn") != std::string_view::npos ||
-                           name == "aten::to_dense";
-  if (!mayBeMkldnn || !(node.kind().is_aten() || node.kind().is_prim())) return std::nullopt;
-  return ofMkldnn(node, inputs, aten);
 }
 
 }  // namespace jit2onnx

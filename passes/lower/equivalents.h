@@ -7,6 +7,9 @@
 
 namespace jit2onnx {
 
+/// Whether the operator is of one of those families. Its arguments decide whether it converts.
+bool mayHaveEquivalent(const torch::jit::Node& node);
+
 /// The node's results, by way of those ordinary operators. Nothing if it is no such node.
 std::optional<Values> equivalentOf(const torch::jit::Node& node, const Values& inputs,
                                    const Aten& aten);

@@ -250,10 +250,11 @@ class SparseCall {
 
 using Handler = Value (SparseCall::*)() const;
 
-}  // namespace
+const char* builtInName(const torch::jit::Node& node) {
+  return node.kind().is_aten() || node.kind().is_prim() ? node.kind().toUnqualString() : "";
+}
 
-std::optional<Values> sparseOperator(const torch::jit::Node& node, const Values& inputs,
-                                     const Aten& aten) {
+const Handler* makerOf(const torch::jit::Node& node) {
   static const NameTable<Handler> kMakers = {
       {"sparse_coo_tensor _sparse_coo_tensor_unsafe _sparse_coo_tensor_with_dims_and_tensors",
        &SparseCall::fromCoordinates},
@@ -261,6 +262,10 @@ std::optional<Values> sparseOperator(const torch::jit::Node& node, const Values&
        &SparseCall::fromCompressedRows},
       {"to_sparse _to_sparse to_sparse_csr _to_sparse_csr", &SparseCall::toSparse},
   };
+  return kMakers.find(builtInName(node));
+}
+
+const Handler* takerOf(const torch::jit::Node& node) {
   static const NameTable<Handler> kTakers = {
       {"_sparse_mm mm matmul mv", &SparseCall::matrixProduct},
       {"_sparse_addmm addmm", &SparseCall::addProduct},
@@ -276,13 +281,22 @@ std::optional<Values> sparseOperator(const torch::jit::Node& node, const Values&
       {"is_sparse", &SparseCall::isCoordinates},
       {"layout", &SparseCall::layoutCode},
   };
-  const bool isKnown = node.kind().is_aten() || node.kind().is_prim();
-  const char* name = isKnown ? node.kind().toUnqualString() : "";
-  const Handler* handler = kMakers.find(name);
+  return kTakers.find(builtInName(node));
+}
+
+}  // namespace
+
+bool convertsOnSparse(const torch::jit::Node& node) {
+  return makerOf(node) != nullptr || takerOf(node) != nullptr;
+}
+
+std::optional<Values> sparseOperator(const torch::jit::Node& node, const Values& inputs,
+                                     const Aten& aten) {
+  const Handler* handler = makerOf(node);
   if (handler == nullptr && std::ranges::none_of(inputs, isSparse)) return std::nullopt;
   // A list or a dict only holds it.
   if (handler == nullptr && inputs[0].as<Box>() != nullptr) return std::nullopt;
-  if (handler == nullptr) handler = kTakers.find(name);
+  if (handler == nullptr) handler = takerOf(node);
   require(handler != nullptr && node.maybeSchema() != nullptr && !node.schema().is_mutable(),
           kUseDense);
   for (const Value& input : inputs) {

@@ -5,6 +5,8 @@
 #include "passes/bridge/examples.h"
 #include "passes/bridge/operation.h"
 #include "passes/custom/custom_operators.h"
+#include "passes/lower/equivalents.h"
+#include "passes/lower/sparse.h"
 #include "passes/pipeline/pipeline.h"
 #include "passes/pipeline/targets.h"
 #include "passes/read/archive.h"
@@ -95,6 +97,7 @@ bool isOperator(const jit::Node& node) { return !node.kind().is_prim() || !node.
 bool lacksRule(const jit::Node& node, CustomOperators& custom) {
   const c10::FunctionSchema* schema = node.maybeSchema();
   if (schema == nullptr || node.kind().is_prim()) return false;
+  if (mayHaveEquivalent(node) || convertsOnSparse(node)) return false;
   const Treatment& treatment = custom.treatmentOf(*schema);
   if (treatment.decomposition != nullptr || treatment.composite) return false;
   const Operation operation(*schema, custom.rules(), kNewestOpset);

@@ -70,6 +70,18 @@ def test_scripted_archive_without_specs(archive):
     assert not path.with_suffix(".onnx").exists()
 
 
+class WithoutRules(torch.nn.Module):
+    def forward(self, x):
+        (doubled,) = torch._foreach_mul([x], 2.0)
+        return torch._add_relu(torch.sparse.mm(x.to_sparse(), doubled), x)
+
+
+def test_operators_that_convert_with_no_rule_are_not_called_unsupported(archive):
+    path = archive(torch.jit.script(WithoutRules().eval()))
+    assert inspected(path)["unsupported"] == []
+    assert inspected(path, "--input", "x:float32[3,3]")["converts"]
+
+
 def test_unsupported_operators_come_with_their_lines(archive):
     specs = ["--input", "xs.0:float[3,3]", "--input", "xs.1:float[3,3]"]
     found = inspected(archive(torch.jit.script(Plain().eval())), "--method", "spectrum", *specs)
