@@ -1,6 +1,7 @@
 #include "symbolic/algorithms/elementary.h"
 #include "symbolic/algorithms/half_precision.h"
 #include "symbolic/emit/open_points.h"
+#include "symbolic/ops/shared/layer_sizes.h"
 #include "symbolic/ops/shared/pointwise.h"
 #include "symbolic/rule.h"
 
@@ -43,6 +44,7 @@ Tensor randomLeaky(Call& call) {
 Tensor prelu(Call& call) {
   const Tensor x = self(call);
   const Tensor weight = call.tensor("weight");
+  if (x.rank() >= 2 && weight.numel() != 1) expectSize(x, 1, weight.numel(), "channels");
   const Tensor slope = x.rank() < 2 ? reshape(weight, {}) : alongAxis(flatten(weight), 1, x.rank());
   if (!isNative("PRelu", x)) return where(x > 0, x, x * slope);
   return keepingNaN(x, op("PRelu", {x, slope}));

@@ -1,5 +1,6 @@
 #include "symbolic/algorithms/windows.h"
 #include "symbolic/forms/forms.h"
+#include "symbolic/ops/shared/layer_sizes.h"
 #include "symbolic/rule.h"
 
 namespace jit2onnx {
@@ -105,6 +106,12 @@ Windows windowsFor(Call& call, Tensor weight) {
   return windows;
 }
 
+void expectRoomForKernel(const Convolution& conv) {
+  const Shape shape = windowedShape(conv.x.shape(), conv.windows);
+  if (std::ranges::count(std::span(shape).subspan(2), 0) > 0)
+    throw ModelRaises("the kernel is larger than the input");
+}
+
 Tensor convolution(Call& call) {
   call.ignore({"output_padding"});
   const Tensor input = call.tensor("input");
@@ -122,6 +129,8 @@ Tensor convolution(Call& call) {
                             call.integer("groups")};
   const bool isTransposed =
       call.has("transposed") ? call.flag("transposed") : call.has("output_padding");
+  expectSize(conv.x, 1, isTransposed ? weight.size(0) : weight.size(1) * conv.groups, "channels");
+  if (!isTransposed) expectRoomForKernel(conv);
   const Tensor y = isTransposed
                        ? transposed(conv, call.integers("output_padding", conv.windows.size()))
                        : forward(conv);

@@ -1,5 +1,6 @@
 #include "symbolic/emit/moments.h"
 #include "symbolic/forms/forms.h"
+#include "symbolic/ops/shared/layer_sizes.h"
 #include "symbolic/rule.h"
 #include "symbolic/target/fault.h"
 
@@ -167,6 +168,7 @@ Tensor instanceNorm(Call& call) {
   const Tensor x = call.tensor("input");
   const Ints axes = axisRange(2, x.rank());
   require(!axes.empty(), "it needs an axis to normalize over");
+  if (call.has("weight")) expectSize(x, 1, call.tensor("weight").numel(), "channels");
   updateRunningStatistics(call, x, axes);
   if (!fitsNode(call, x) || !provablyPositive(x.size(1))) {
     return perChannel(call, standardize(x, axes, call.scalar("eps")));
@@ -193,7 +195,12 @@ Value nativeGroupNorm(Call& call) {
 }
 
 Ints normalizedAxes(Call& call) {
-  return axisRange(-std::ssize(call.sizes("normalized_shape")), 0);
+  const Tensor x = call.tensor("input");
+  const Shape sizes = call.sizes("normalized_shape");
+  Ints axes = axisRange(-std::ssize(sizes), 0);
+  for (size_t i = 0; x.hasRank() && i < sizes.size(); ++i)
+    expectSize(x, axes[i], sizes[i], "features");
+  return axes;
 }
 
 Tensor layerNormOf(Call& call) {

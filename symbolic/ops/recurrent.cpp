@@ -1,6 +1,7 @@
 // LSTM, GRU and RNN: cells, layers, and layers on packed sequences.
 
 #include "symbolic/algorithms/recurrence.h"
+#include "symbolic/ops/shared/layer_sizes.h"
 #include "symbolic/rule.h"
 #include "symbolic/target/fault.h"
 
@@ -88,6 +89,7 @@ Symbolic layersRule(Cell cell) {
         weightsOf(call, call.integer("num_layers") * (call.flag("bidirectional") ? 2 : 1));
     return applyLayers(call, cell, [&](const LayerInput& in, int64_t first, int64_t count) {
       const std::vector<Weights> own(weights.begin() + first, weights.begin() + first + count);
+      expectSize(in.x, -1, own[0].input.size(1), "features");
       // ONNX's recurrent operators lack projections and doubles.
       const bool losesNaN = cell == Cell::Relu && nanGuards();
       const bool losesLengths = in.lengths && hasFault(Fault::RecurrenceIgnoresLengths);
