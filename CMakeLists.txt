@@ -39,6 +39,11 @@ target_include_directories(jit2onnx PUBLIC
 target_compile_features(jit2onnx PUBLIC cxx_std_20)
 target_link_libraries(jit2onnx PUBLIC jit2onnx::torch PRIVATE jit2onnx_onnx ${CMAKE_DL_LIBS})
 target_link_options(jit2onnx PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic-functions)
+# Each minor release may change the layout of the option structs. A wheel cannot hold the links.
+if(NOT for_pip)
+  set_target_properties(jit2onnx PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endif()
 
 add_executable(jit2onnx_command)
 add_executable(jit2onnx::command ALIAS jit2onnx_command)

@@ -23,7 +23,7 @@ endif()
 configure_file(cmake/jit2onnxConfig.cmake.in ${config}/jit2onnxConfig.cmake @ONLY)
 configure_file(cmake/LibTorch.cmake ${config}/LibTorch.cmake COPYONLY)
 write_basic_package_version_file(${config}/jit2onnxConfigVersion.cmake
-  COMPATIBILITY SameMinorVersion)
+  COMPATIBILITY AnyNewerVersion)
 export(TARGETS jit2onnx jit2onnx_command NAMESPACE jit2onnx:: FILE ${config}/jit2onnxTargets.cmake)
 
 if(NOT JIT2ONNX_INSTALL)
@@ -49,14 +49,24 @@ else()
   set_target_properties(jit2onnx jit2onnx_command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
 
-# The headers under symbolic/ include one another by the paths that they have in the source.
+# Of symbolic/, programs need what rule.h includes, by the paths that it has in the source.
 set(headers ${CMAKE_INSTALL_INCLUDEDIR}/jit2onnx)
 install(TARGETS jit2onnx EXPORT jit2onnx INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} ${headers})
 install(TARGETS jit2onnx_command EXPORT jit2onnx)
 install(DIRECTORY passes/include/ plugin/include/ TYPE INCLUDE)
-install(FILES symbolic/rule.h DESTINATION ${headers}/symbolic)
-install(DIRECTORY symbolic/support symbolic/ir symbolic/target symbolic/emit symbolic/registry
-  DESTINATION ${headers}/symbolic FILES_MATCHING PATTERN *.h)
+set(needed symbolic/rule.h)
+set(installed)
+while(needed)
+  list(POP_FRONT needed header)
+  list(APPEND installed ${header})
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES ${header} DESTINATION ${headers}/${folder})
+  file(STRINGS ${header} included REGEX "^#include \"symbolic/")
+  list(TRANSFORM included REPLACE ".*\"(.+)\".*" "\\1")
+  list(APPEND needed ${included})
+  list(REMOVE_ITEM needed ${installed})
+endwhile()
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${installed})
 install(DIRECTORY ${former_headers}/ DESTINATION ${headers})
 
 set(installed_config ${CMAKE_INSTALL_LIBDIR}/cmake/jit2onnx)
