@@ -8,7 +8,8 @@ file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(jit2onnx_test_support STATIC ${support})
 target_include_directories(jit2onnx_test_support SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
 target_link_libraries(jit2onnx_test_support
-  PUBLIC jit2onnx jit2onnx_settings GTest::gmock PRIVATE ${ONNXRUNTIME_LIBRARY})
+  PUBLIC jit2onnx_protobuf_headers jit2onnx jit2onnx_settings GTest::gmock
+  PRIVATE ${ONNXRUNTIME_LIBRARY})
 target_compile_options(jit2onnx_test_support PUBLIC -O0)
 
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS symbolic/*.cpp passes/*.cpp plugin/*.cpp)

@@ -3,6 +3,7 @@
 #include "symbolic/algorithms/householder.h"
 #include "symbolic/algorithms/matrices.h"
 #include "symbolic/rule.h"
+#include "symbolic/support/torch_release.h"
 
 namespace jit2onnx {
 namespace {
@@ -142,15 +143,19 @@ void addFactorizations(Registry& rules) {
   for (const std::string prefix : {"aten::", "aten::linalg_"}) {
     rules.add(prefix + "det", det);
     rules.add(prefix + "slogdet", slogdet);
-    rules.add(prefix + "cholesky", cholesky);
   }
+  rules.add("aten::linalg_cholesky", cholesky);
   rules.add("aten::logdet", logdet);
   rules.add("aten::linalg_cholesky_ex", choleskyWithInfo);
   for (const char* name : {"aten::linalg_householder_product", "aten::orgqr"}) {
     rules.add(name, householderProduct);
   }
   rules.add("aten::ormqr", ormqr);
-  for (const char* name : {"aten::linalg_qr", "aten::qr"}) rules.add(name, qr);
+  rules.add("aten::linalg_qr", qr);
+  if (!isTorchAtLeast(2, 14)) {
+    rules.add("aten::cholesky", cholesky);
+    rules.add("aten::qr", qr);
+  }
 }
 
 }  // namespace jit2onnx

@@ -2,6 +2,7 @@
 
 #include "symbolic/forms/forms.h"
 #include "symbolic/rule.h"
+#include "symbolic/support/torch_release.h"
 
 namespace jit2onnx {
 namespace {
@@ -20,8 +21,8 @@ Tensor halfOpenRange(Call& call) {
   const bool real =
       isFloating(start.dtype()) || isFloating(end.dtype()) || isFloating(step.dtype());
   const DType dtype = call.dtypeOr(real ? DType::Float32 : DType::Int64);
-  // An integer range truncates its bounds. Only that of int64 does so before counting.
-  const bool countsWhole = !real || dtype == DType::Int64;
+  // An integer range truncates its bounds. Up to PyTorch 2.13, int64 does so before counting.
+  const bool countsWhole = !real || (dtype == DType::Int64 && !isTorchAtLeast(2, 14));
   if (step.is(0) || (countsWhole && truncated(step) == 0))
     throw ModelRaises("the step of a range must not be zero");
   const Size count = max(countsWhole ? ceilDiv(truncated(end) - truncated(start), truncated(step))

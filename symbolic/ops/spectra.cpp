@@ -3,6 +3,7 @@
 #include "symbolic/algorithms/matrices.h"
 #include "symbolic/algorithms/singular_values.h"
 #include "symbolic/rule.h"
+#include "symbolic/support/torch_release.h"
 
 namespace jit2onnx {
 namespace {
@@ -43,7 +44,7 @@ Value svd(Call& call) {
 struct Shifted {
   explicit Shifted(Call& call) : dtype(call.value(0).tensor().dtype()) {
     const Tensor input = cast(call.value(0).tensor(), DType::Float64);
-    const bool upper = call.text("UPLO") == "U" || call.text("UPLO") == "u";
+    const bool upper = call.has("UPLO") && (call.text("UPLO") == "U" || call.text("UPLO") == "u");
     const Tensor a = mirroredLower(upper ? transposed(input) : input);
     shift = maximum(amax(sum(abs(a), {-1}), {-1}, true), 0);
     matrix = a + (identityLike(a) * unsqueeze(shift, {-1}));
@@ -69,6 +70,25 @@ Value eigh(Call& call) {
   const Shifted a(call);
   const SingularFactors factors = factorSvd(a.matrix, false);
   return tuple({a.eigenvalues(factors.values), cast(transposed(flip(factors.vh, {-2})), a.dtype)});
+}
+
+/// The symmetric matrix that has these eigenvalues, and the rows of `vh` as its eigenvectors.
+Tensor withSpectrum(Tensor vh, Tensor values) {
+  return matmul(transposed(vh * unsqueeze(values, {-1})), vh);
+}
+
+/// PyTorch takes a negative eigenvalue for 0.
+Tensor symmetricRoot(Call& call) {
+  const Shifted a(call);
+  const SingularFactors factors = factorSvd(a.matrix, false);
+  return cast(withSpectrum(factors.vh, sqrt(maximum(factors.values - a.shift, 0))), a.dtype);
+}
+
+Value polar(Call& call) {
+  const Tensor a = call.tensor("A");
+  leaveConstantToTorch(a);
+  const auto [u, values, vh] = factorSvd(a, false);
+  return tuple({cast(matmul(u, vh), a.dtype()), cast(withSpectrum(vh, values), a.dtype())});
 }
 
 Tensor matrixOf(Call& call) {
@@ -165,6 +185,10 @@ void addSpectra(Registry& rules) {
   rules.add("aten::linalg_eigvalsh", eigvalsh);
   rules.add("aten::linalg_matrix_rank", matrixRank);
   for (const char* name : {"aten::linalg_pinv", "aten::pinverse"}) rules.add(name, pseudoInverse);
+  if (isTorchAtLeast(2, 14)) {
+    rules.add("aten::linalg_matrix_sqrth", symmetricRoot);
+    rules.add("aten::linalg_polar", polar);
+  }
 }
 
 }  // namespace jit2onnx

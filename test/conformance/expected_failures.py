@@ -1,6 +1,6 @@
 """Every case of the gate that does not pass, and why. `test_gate.py` says which run has which list.
 
-The lists hold for the versions in environment.yml, whose PyTorch supplies the operators' samples.
+The lists hold for PyTorch 2.13 and 2.14, which supply the operators' samples.
 """
 
 from expected import Expected
@@ -30,21 +30,12 @@ UNTRACEABLE = [
     ),
 ]
 
-FREE_AXES = [
-    Expected(
-        "refused",
-        "cov returns a scalar for one variable and a matrix for more, and their number is free",
-        says="the rank of its result depends on the number of variables",
-        cases="cov/float32/19 cov/float32/36 cov/int64/22 cov/int64/32 cov/int64/37",
-    ),
-]
-
 OPSET_9 = [
     Expected(
         "refused",
         "An exact floating remainder needs Mod, which came with opset 10",
         says="ONNX has no Mod before opset 10",
-        cases="floor_divide/float32/* fmod/float32/*",
+        cases="floor_divide/float32/* div.floor_rounding/float32/*",
     ),
 ]
 
@@ -52,15 +43,9 @@ OPSET_9 = [
 REFERENCE_OPS = [
     Expected(
         "invalid",
-        "The evaluator's GatherElements returns shape [0] for empty indices, here as the output",
-        says="declared [1, 1, 0, 0], but is (0,)",
-        cases="linalg.inv_ex/float32/7",
-    ),
-    Expected(
-        "invalid",
         "The evaluator's GatherElements returns shape [0] for empty indices, and Unsqueeze fails",
         says="axis 2 is out of bounds",
-        cases="linalg.inv_ex/float32/2",
+        cases="linalg.slogdet/float32/5",
     ),
 ]
 
@@ -91,24 +76,6 @@ PROGRAMS = [
         "A loop whose body is sure to raise is taken for a mistake, though it may make no trips",
         says="every trip of its loop raises",
         cases="program_134",
-    ),
-]
-
-OPENCV_OPS = [
-    Expected(
-        "refused",
-        "Singular values take sweeps until they converge",
-        says="OpenCV computes a Loop wrongly",
-        cases="linalg.pinv.singular/float32/7",
-    ),
-]
-
-TENSORRT_OPS = [
-    Expected(
-        "refused",
-        "The sample asks for a float64 result",
-        says="TensorRT has no float64",
-        cases="ones_like/float32/6",
     ),
 ]
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import expected_failures as lists
 import pytest
+import torch
 from expected import HAS_EMPTY_TENSOR, Expected, surprises
 
 
@@ -22,6 +23,10 @@ class Run:
     settings: dict[str, str] = field(default_factory=dict)
 
 
+def by_release(in_2_13: int, in_2_14: int) -> int:
+    return in_2_14 if torch.__version__ >= "2.14" else in_2_13
+
+
 def fifth(start: int, flags: str, cases: int, listed: Sequence[Expected] = (), **settings) -> Run:
     """Each slice takes another fifth of the operators, so that each operator is in one."""
     return Run(f"ops --every 5 --start {start} {flags}", cases, listed, lists.UNTRACEABLE, settings)
@@ -30,12 +35,12 @@ def fifth(start: int, flags: str, cases: int, listed: Sequence[Expected] = (), *
 REFERENCE = "--target onnx --runtime reference"
 MODELS = "llama nn_transformer_script packed_lstm_script greedy_decoder_script log_mel_script"
 RUNS = {
-    "default": Run("ops", 4687, lists.UNTRACEABLE),
-    "free_axes": fifth(0, "", 960, lists.FREE_AXES, OPS_DYNAMIC="1"),
-    "opset_9": fifth(1, "--opset 9", 934, lists.OPSET_9),
-    "opset_11": fifth(2, "--opset 11", 927),
-    "opset_25": fifth(3, "--opset 25", 939),
-    "reference_ops": fifth(4, REFERENCE, 927, lists.REFERENCE_OPS),
+    "default": Run("ops", by_release(4687, 4692), lists.UNTRACEABLE),
+    "free_axes": fifth(0, "", by_release(1021, 1017), OPS_DYNAMIC="1"),
+    "opset_9": fifth(1, "--opset 9", 930, lists.OPSET_9),
+    "opset_11": fifth(2, "--opset 11", 828),
+    "opset_25": fifth(3, "--opset 25", by_release(991, 995)),
+    "reference_ops": fifth(4, REFERENCE, by_release(917, 922), lists.REFERENCE_OPS),
     "extremes": Run("extremes", 28),
     "reference_extremes": Run(f"extremes {REFERENCE}", 28),
     "corners": Run("corners", 7),
@@ -53,19 +58,19 @@ RUNS = {
 }
 
 
-def for_target(target: str, runtime: str, start: int, cases: int, ops=(), everyday=()) -> dict:
+def for_target(target: str, runtime: str, start: int, cases: int, everyday=()) -> dict:
     flags, twentieth = f"--target {target} --runtime {runtime}", f"ops --every 20 --start {start}"
     settings = {"OPS_DTYPES": "float32"}
     return {
         f"{target}_everyday": Run(f"everyday {flags}", 70, everyday),
         f"{target}_near_fusions": Run(f"near_fusions {flags}", 100),
-        f"{target}_ops": Run(f"{twentieth} {flags}", cases, ops, lists.UNTRACEABLE, settings),
+        f"{target}_ops": Run(f"{twentieth} {flags}", cases, (), lists.UNTRACEABLE, settings),
     }
 
 
-RUNS |= for_target("openvino", "openvino", 0, 98)
-RUNS |= for_target("opencv", "opencv", 1, 97, lists.OPENCV_OPS)
-RUNS |= for_target("tensorrt", "tensorrt_list", 2, 103, lists.TENSORRT_OPS, lists.TENSORRT_EVERYDAY)
+RUNS |= for_target("openvino", "openvino", 0, by_release(81, 79))
+RUNS |= for_target("opencv", "opencv", 1, 94)
+RUNS |= for_target("tensorrt", "tensorrt_list", 2, 77, lists.TENSORRT_EVERYDAY)
 for runtime in ("openvino", "opencv"):
     RUNS[f"no_target_{runtime}_everyday"] = Run(f"everyday --runtime {runtime}", 70)
 

@@ -1,3 +1,4 @@
+#include "symbolic/support/torch_release.h"
 #include "test/support/script.h"
 
 namespace jit2onnx::test {
@@ -38,6 +39,13 @@ def forward(self, a):
   w, v = torch.linalg_eigh(a, 'U')
   return w, v.abs(), (v * w[:, None]) @ v.mT)";
   EXPECT_TRUE(agrees(source, {"a:float64[b,n,n]"}, {.empty = true}));
+}
+
+TEST(Spectra, SquareRootsAndPolarFactorsMatch) {
+  if (!isTorchAtLeast(2, 14)) GTEST_SKIP() << "these came with PyTorch 2.14";
+  // Not symmetric, and not positive definite.
+  EXPECT_TRUE(agrees("torch.linalg_matrix_sqrth(a)", {"a:float64[b,n,n]"}, {.empty = true}));
+  EXPECT_TRUE(agrees("torch.linalg_polar(a)", {"a:float32[b,5,3]"}, {.empty = true}));
 }
 
 TEST(Spectra, QrHasLapacksSigns) {
