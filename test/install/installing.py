@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,13 @@ def environment(**changes):
     """This process's, with the changes. None removes a variable."""
     changed = {**os.environ, **changes}
     return {name: str(value) for name, value in changed.items() if value is not None}
+
+
+def system_environment(**changes):
+    """The same with nothing of conda or this build: the system's Python and compiler."""
+    path = [part for part in os.get_exec_path() if not part.startswith((sys.prefix, str(ROOT)))]
+    ours = dict.fromkeys(["CC", "CXX", "CONDA_PREFIX", "PYTHONPATH"])
+    return environment(**ours | {"PATH": os.pathsep.join(path)} | changes)
 
 
 def save_model(folder):

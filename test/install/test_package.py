@@ -66,10 +66,11 @@ def test_installation_does_not_refer_to_the_checkout(prefix):
     for path in prefix.glob("lib*/cmake/jit2onnx/*"):
         assert str(ROOT) not in path.read_text(), path
     libraries = run("ldd", prefix / "bin/jit2onnx")
-    assert re.search(rf"libjit2onnx.so => {re.escape(str(prefix))}", libraries)
+    assert re.search(rf"libjit2onnx\.so\.\d+\.\d+ => {re.escape(str(prefix))}", libraries)
+    assert (prefix / "lib/libjit2onnx.so").exists()
 
 
-def test_installed_headers_include_only_installed_headers(prefix):
+def test_installed_headers_are_those_that_the_api_includes(prefix):
     folders = [prefix / "include", prefix / "include/jit2onnx"]
     included = {
         name
@@ -78,6 +79,17 @@ def test_installed_headers_include_only_installed_headers(prefix):
     }
     assert "symbolic/rule.h" in included
     assert [name for name in included if not any((f / name).exists() for f in folders)] == []
+    inner = {str(path.relative_to(folders[1])) for path in folders[1].glob("symbolic/**/*.h")}
+    former = {name for name in inner if name.startswith(("symbolic/build/", "symbolic/core/"))}
+    assert inner - former <= included
+
+
+def test_conda_recipe_has_this_release_and_the_pinned_pytorch():
+    recipe = (ROOT / "packaging/conda/recipe.yaml").read_text()
+    pinned = runpy.run_path(ROOT / "cmake/pip_build.py")["TESTED_TORCH"]
+    assert f"version: {jit2onnx.__version__}\n" in recipe
+    assert f"pytorch: {pinned}\n" in recipe
+    assert f"pytorch={pinned}=" in (ROOT / "environment.yml").read_text()
 
 
 def test_python_package_names_its_cmake_package(tmp_path):
@@ -104,9 +116,15 @@ def test_import_refuses_another_pytorch_before_loading():
 @pytest.mark.parametrize("release", ["2.99.1", RELEASE])
 def test_python_command_refuses_another_release_or_build(other_torch, release):
     (other_torch / "version.py").write_text(f"__version__ = '{release}+cpu'")
+    ours, theirs = "conda-forge or system", "official"
+    if (Path(torch.__file__).parent / "include/torch").is_dir():
+        ours, theirs = theirs, ours
+        (other_torch / "lib/libprotobuf.so").touch()
     said = run(sys.executable, "-c", RUN_COMMAND, cwd=other_torch.parent, fails=True)
-    assert said.startswith(f"jit2onnx: this jit2onnx was built for PyTorch {RELEASE} (conda-forge")
-    assert f"is PyTorch {release} (official build)" in said
+    assert said.startswith(
+        f"jit2onnx: this jit2onnx was built for PyTorch {RELEASE} ({ours} build)"
+    )
+    assert f"is PyTorch {release} ({theirs} build)" in said
 
 
 def test_library_refuses_another_pytorch(prefix, tmp_path):

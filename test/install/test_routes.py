@@ -21,6 +21,7 @@ from installing import (
     environment,
     run,
     save_model,
+    system_environment,
 )
 
 pytestmark = pytest.mark.slow
@@ -50,15 +51,14 @@ def checkout(scratch):
     return copy
 
 
-def cached(scratch, **changes):
-    return environment(
+def cached(scratch, base=environment):
+    return base(
         CMAKE_CXX_COMPILER_LAUNCHER=CCACHE,
         CMAKE_BUILD_PARALLEL_LEVEL=os.cpu_count(),
         CCACHE_BASEDIR=scratch,
         SKBUILD_BUILD_DIR="build",
         TMPDIR=scratch,
         PYTHONPATH=None,
-        **changes,
     )
 
 
@@ -67,10 +67,7 @@ def venv(request, scratch):
     """Gives the folder of its programs, and the variables to run them with."""
     folder = scratch / request.param
     if request.param == "official":
-        # Nothing of conda: the system's Python and compiler, and at first no PyTorch.
-        ours = (sys.prefix, str(ROOT))
-        path = [part for part in os.get_exec_path() if not part.startswith(ours)]
-        env = cached(scratch, PATH=os.pathsep.join(path), CC=None, CXX=None, CONDA_PREFIX=None)
+        env = cached(scratch, system_environment)  # And at first no PyTorch.
         run("python3", "-m", "venv", folder, env=env)
         run(folder / "bin/pip", "install", "onnx", "onnxruntime", env=env)
     else:

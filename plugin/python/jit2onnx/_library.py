@@ -9,12 +9,14 @@ import torch
 from _jit2onnx_host import PACKAGE, require_matching_torch
 
 _TORCH = Path(torch.__file__).parent
+# Outside a wheel, this is a link into the C++ installation.
+_LIBRARY = (PACKAGE / "lib" / "libjit2onnx.so").resolve()
 
 require_matching_torch(torch.__version__, _TORCH)
-torch.ops.load_library(str(PACKAGE / "lib" / "libjit2onnx.so"))
+torch.ops.load_library(str(_LIBRARY))
 __version__: str = torch.ops.jit2onnx.version()
 
-cmake_prefix_path: str = f"{PACKAGE};{_TORCH}"
+cmake_prefix_path: str = f"{_LIBRARY.parents[1]};{_TORCH}"
 """The CMAKE_PREFIX_PATH with which find_package(jit2onnx) finds this package and its PyTorch."""
 
 DEFAULT_OPSET = 18
