@@ -6,6 +6,7 @@
 #include "passes/optimize/patterns.h"
 #include "symbolic/emit/op.h"
 #include "symbolic/emit/shapes.h"
+#include "symbolic/emit/sizes.h"
 #include "symbolic/ir/any_node.h"
 #include "symbolic/ir/rewriter.h"
 
@@ -68,6 +69,9 @@ Tensors onThreeAxes(const Node& attention, const Rewriter& rewriter) {
     inputs[i] = withHeadsMerged(inputs[i], rewriter);
     if (!inputs[i]) return {};
   }
+  // ONNX 1.22's inference takes a width that it cannot tell for 0, and then rejects the file.
+  const Shape values = inputs[2].shape();
+  inputs[2] = shapedOp("Reshape", {inputs[2], toTensor(Shape{0, 0, values[2]})}, {}, values);
   Attributes attributes = attention.attributes;
   attributes.emplace_back("q_num_heads", attention.inputs[0].size(1).value());
   attributes.emplace_back("kv_num_heads", attention.inputs[1].size(1).value());

@@ -164,3 +164,19 @@ def test_heads_are_right_wherever_they_are_split(ending, target):
     (node,) = (n for n in onnx.load_from_string(file).graph.node if n.op_type == "Attention")
     splits = "q_num_heads" in {attribute.name for attribute in node.attribute}
     assert splits == (ending in ("none", "number", "each query"))
+
+
+class Crossing(torch.nn.Module):
+    """As in Whisper, the values take their batch size from the queries."""
+
+    def forward(self, x, y):
+        q, k, v = (t.view(x.size(0), -1, 2, 4).transpose(1, 2) for t in (x, y, y.cos()))
+        mixed = torch.nn.functional.scaled_dot_product_attention(q, k, v)
+        return mixed.transpose(1, 2).flatten(2) @ torch.ones(8, 3)
+
+
+def test_attention_is_valid_where_onnx_cannot_tell_the_width_of_its_values():
+    axes = {"x": {0: "batch", 1: "queries"}, "y": {0: "sources"}}
+    file = exported(Crossing(), (torch.randn(2, 3, 8), torch.randn(2, 5, 8)), dynamic_axes=axes)
+    assert counts(file)["Attention"] == 1 and not counts(file)["Transpose"]
+    onnx.checker.check_model(file, full_check=True)

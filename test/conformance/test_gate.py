@@ -52,6 +52,7 @@ RUNS = {
     "exported": Run("exported --exporter cli", 18),
     "pt2_models": Run("models --pt2 --only llama log_mel_script", 2),
     "models": Run(f"models --only resnet18_script {MODELS}", 6),
+    "fused_models": Run("models --opset 23 --only llama whisper nn_transformer_script", 3),
     "reference_models": Run(
         f"models --exporter cli {REFERENCE} --only {MODELS}", 5, lists.REFERENCE_MODELS
     ),
