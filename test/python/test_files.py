@@ -133,7 +133,7 @@ def test_saved_on_a_gpu(converted, how):
     archive = repacked(
         saved(torch.jit.freeze(module) if how == "freeze" else module), as_if_from_gpu
     )
-    with pytest.raises((RuntimeError, NotImplementedError), match="CUDA|NVIDIA"):
+    with pytest.raises((RuntimeError, NotImplementedError), match=r"CUDA|NVIDIA"):
         torch.jit.load(io.BytesIO(archive))(images())
     specs = [] if how == "trace" else [IMAGE]
     converted(archive, *specs, flags=["--verify"]).assert_agrees(model, images())
