@@ -131,17 +131,14 @@ class AttentionFuser {
   }
 
  private:
-  bool isPrivate(Tensor x) const {
-    return rewriter_.isUsedOnce(x) && rewriter_.isUsedOnce(original(x));
-  }
   /// What something else reads would be computed twice.
   const Node* privately(Tensor x, std::string_view type) const {
-    return isPrivate(x) ? computedBy(x, type) : nullptr;
+    return isPrivate(x, rewriter_) ? computedBy(x, type) : nullptr;
   }
 
   std::optional<Scores> scoresIn(Tensor x, int depth = 0) const {
     constexpr int kDeepest = 6;
-    if (depth > kDeepest || !isPrivate(x)) return std::nullopt;
+    if (depth > kDeepest || !isPrivate(x, rewriter_)) return std::nullopt;
     if (const Node* product = computedBy(x, "MatMul"))
       return Scores{product->inputs[0], product->inputs[1]};
     if (const std::optional<Scaled> scaled = asScaled(x)) {

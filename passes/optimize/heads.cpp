@@ -41,8 +41,8 @@ bool isOnlyMoved(Tensor x, const Rewriter& rewriter) {
 /// An operand of Attention as [batch, length, heads * width]. Empty if that would take a copy.
 Tensor withHeadsMerged(Tensor x, const Rewriter& rewriter) {
   const Node* rotation = computedBy(x, "RotaryEmbedding");
-  const bool isPrivate = rewriter.isUsedOnce(x) && rewriter.isUsedOnce(original(x));
-  if (rotation != nullptr && (!isPrivate || rotation->find<int64_t>("num_heads") != nullptr))
+  if (rotation != nullptr &&
+      (!isPrivate(x, rewriter) || rotation->find<int64_t>("num_heads") != nullptr))
     return {};
   const Node* move = computedBy(rotation == nullptr ? x : rotation->inputs[0], "Transpose");
   if (!movesHeads(move) || !x.size(1).known() || !x.size(3).known()) return {};

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "symbolic/ir/graph.h"
+#include "symbolic/ir/rewriter.h"
 #include "symbolic/support/names.h"
 
 namespace jit2onnx {
@@ -13,6 +14,10 @@ namespace jit2onnx {
 /// `x` before the Identity nodes that only say more of its shape.
 Tensor original(Tensor x);
 inline bool areSame(Tensor a, Tensor b) { return original(a).is(original(b)); }
+/// Whether one node alone reads `x`, under this name or its original one.
+inline bool isPrivate(Tensor x, const Rewriter& rewriter) {
+  return rewriter.isUsedOnce(x) && rewriter.isUsedOnce(original(x));
+}
 /// The node that computes `x` at run time, if it is a `type` node.
 const Node* computedBy(Tensor x, std::string_view type);
 
