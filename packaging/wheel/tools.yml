@@ -4,9 +4,9 @@ channels:
 dependencies:
   - python=3.11
   - pip
-  - gxx_linux-64=12  # From 13, <iostream> needs a part of the C++ runtime that cannot be copied.
+  - gxx_linux-64=12  # A newer one needs more of a newer C++ runtime.
   - sysroot_linux-64=2.28
-  - libprotobuf=3.19.4  # The last that was compiled for so old a C++ runtime.
+  - libprotobuf=3.19.4  # This build needs nothing that the oldest C++ runtime lacks.
   - cli11
   - nlohmann_json=3
   - cmake
